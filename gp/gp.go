@@ -1,0 +1,138 @@
+// Package gp provides Gaussian processes with one output and any number of
+// inputs: kernels, prior samples and posteriors. All arithmetic is float64.
+//
+// A [Process] is a [process.Predictor], so it is scored and plotted by the same
+// code as a neural process.
+package gp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"github.com/nplab/nplab/internal/compute"
+	"github.com/nplab/nplab/process"
+)
+
+var (
+	_ process.Predictor = Process{}
+	_ process.Predictor = Diagonal{}
+)
+
+// Process is a Gaussian process prior, observed through independent noise.
+type Process struct {
+	Kernel        Kernel
+	NoiseVariance float64
+	Mean          float64
+}
+
+func (p Process) check(dim int) error {
+	if !(p.NoiseVariance >= 0) || math.IsInf(p.NoiseVariance, 0) || math.IsNaN(p.Mean-p.Mean) {
+		return fmt.Errorf("gp: mean %v and noise variance %v must be finite, and the variance not negative", p.Mean, p.NoiseVariance)
+	}
+	return checkKernel(p.Kernel, dim)
+}
+
+// usable checks the process and the data, and drops missing observations.
+func (p Process) usable(observed process.Set) (process.Set, error) {
+	dx, dy := observed.Dims()
+	if dy != 1 {
+		return observed, fmt.Errorf("gp: the data have %d outputs; use one process for each", dy)
+	}
+	if err := observed.Check(); err != nil {
+		return observed, fmt.Errorf("gp: %w", err)
+	}
+	return observed.Observed(), p.check(dx)
+}
+
+func checkExact(n int) error {
+	if n > process.MaxJoint {
+		return fmt.Errorf("gp: %d points are past the exact method's limit of %d; use fewer", n, process.MaxJoint)
+	}
+	return nil
+}
+
+// covariance sets the upper triangle of dst to k(x, x) + noise·I.
+func covariance(dst compute.Matrix[float64], k Kernel, x []float64, noise float64) {
+	dim := len(x) / max(dst.Rows, 1)
+	for i := range dst.Rows {
+		row := dst.Row(i)[i:]
+		k.Row(row, x[i*dim:(i+1)*dim], x[i*dim:])
+		row[0] += noise
+	}
+}
+
+// crossCovariance sets dst to k(a, b).
+func crossCovariance(dst compute.Matrix[float64], k Kernel, a, b []float64) {
+	dim := len(a) / max(dst.Rows, 1)
+	for i := range dst.Rows {
+		k.Row(dst.Row(i), a[i*dim:(i+1)*dim], b)
+	}
+}
+
+// variances sets dst to the diagonal of k(x, x).
+func variances(dst []float64, k Kernel, x []float64) {
+	dim := len(x) / max(len(dst), 1)
+	for i := range dst {
+		k.Row(dst[i:i+1], x[i*dim:(i+1)*dim], x[i*dim:])
+	}
+}
+
+var errIndefinite = errors.New("gp: the covariance is not positive definite even with jitter; add noise, or check the kernel")
+
+// factorise sets u to the Cholesky factor of k(x, x) + noise·I.
+func factorise(u compute.Matrix[float64], k Kernel, x []float64, noise float64) (jitter float64, err error) {
+	covariance(u, k, x, noise)
+	jitter, ok := compute.CholeskyWithJitter(u)
+	if !ok {
+		return jitter, errIndefinite
+	}
+	return jitter, nil
+}
+
+// Sample draws noisy outputs from the prior at one-dimensional inputs. For more
+// inputs, sample a prediction from an empty set.
+func (p Process) Sample(x []float64, rng *rand.Rand) ([]float64, error) {
+	if err := errors.Join(p.check(1), process.CheckInputs(x, 1), checkExact(len(x))); err != nil {
+		return nil, err
+	}
+	s := compute.Borrow()
+	defer s.Return()
+	u, z, y := s.Matrix64(len(x), len(x)), s.F64.Take(len(x)), make([]float64, len(x))
+	if _, err := factorise(u, p.Kernel, x, p.NoiseVariance); err != nil {
+		return nil, err
+	}
+	for i := range z {
+		z[i] = rng.NormFloat64()
+	}
+	compute.Colour(y, u, z)
+	for i := range y {
+		y[i] += p.Mean
+	}
+	return y, nil
+}
+
+// Predict conditions the process and predicts at x. To ask several questions of
+// one data set, call [Process.Condition] once.
+func (p Process) Predict(ctx context.Context, observed process.Set, x []float64) (process.Prediction, error) {
+	posterior, err := p.Condition(observed)
+	if err != nil {
+		return process.Prediction{}, err
+	}
+	return posterior.At(ctx, x)
+}
+
+// Diagonal is a process whose predictions keep their marginals and drop their
+// correlations: the best that a model with independent outputs can do.
+type Diagonal struct{ Process Process }
+
+// Predict implements [process.Predictor].
+func (d Diagonal) Predict(ctx context.Context, observed process.Set, x []float64) (process.Prediction, error) {
+	prediction, err := d.Process.Predict(ctx, observed, x)
+	if err == nil {
+		prediction.Distribution = process.Diagonal(prediction.Distribution)
+	}
+	return prediction, err
+}

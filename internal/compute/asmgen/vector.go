@@ -1,0 +1,205 @@
+package main
+
+import (
+	"math"
+
+	"github.com/mmcloughlin/avo/attr"
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// cursor is a position within equally long slices.
+type cursor struct {
+	t           target
+	index, mask reg.Register
+}
+
+func (c cursor) address(base reg.Register) operand.Mem {
+	return operand.Mem{Base: base, Index: c.index, Scale: 1}
+}
+func (c cursor) load(base reg.Register) reg.VecVirtual     { return c.t.load(c.address(base), c.mask) }
+func (c cursor) store(v reg.VecVirtual, base reg.Register) { c.t.store(v, c.address(base), c.mask) }
+
+// sweep emits body for each whole vector of n elements and, masked, for the rest.
+func (t target) sweep(n reg.Register, body func(cursor)) {
+	index := build.GP64()
+	build.XORQ(index, index)
+	consume(n, t.lanes(), func() {
+		body(cursor{t, index, nil})
+		advance(t.width, index)
+	})
+	unless(n, 0, func() { body(cursor{t, index, t.mask(n)}) })
+}
+
+func (t target) scalar(name string) reg.VecVirtual { return t.broadcast(argument(name)) }
+
+func (t target) combine() {
+	t.function("combine", "func(dst, x, y []%[1]s, rows, cols, dstStride, xStride, yStride int, a, b %[1]s)")
+	dst, x, y, a, b := pointer("dst"), pointer("x"), pointer("y"), t.scalar("a"), t.scalar("b")
+	dstStride, xStride, yStride := t.stride("dstStride"), t.stride("xStride"), t.stride("yStride")
+	repeat(integer("rows"), func() {
+		t.sweep(integer("cols"), func(c cursor) {
+			v := c.load(x)
+			t.multiply(a, v, v)
+			t.accumulate(c.load(y), b, v)
+			c.store(v, dst)
+		})
+		build.ADDQ(dstStride, dst)
+		build.ADDQ(xStride, x)
+		build.ADDQ(yStride, y)
+	})
+	finish()
+}
+
+func (t target) mul() {
+	t.function("mul", "func(dst, x, y []%[1]s)")
+	dst, x, y := pointer("dst"), pointer("x"), pointer("y")
+	t.sweep(length("dst"), func(c cursor) {
+		v := c.load(x)
+		t.multiply(c.load(y), v, v)
+		c.store(v, dst)
+	})
+	finish()
+}
+
+func (t target) leaky() {
+	t.function("leaky", "func(x []%[1]s, slope %[1]s)")
+	x, slope := pointer("x"), t.scalar("slope")
+	t.sweep(length("x"), func(c cursor) {
+		v := c.load(x)
+		t.rectify(v, slope)
+		c.store(v, x)
+	})
+	finish()
+}
+
+func (t target) leakyGrad() {
+	t.function("leakyGrad", "func(dx, dy, y []%[1]s, above, below %[1]s)")
+	dx, dy, y := pointer("dx"), pointer("dy"), pointer("y")
+	above, below, zero := t.scalar("above"), t.scalar("below"), t.zero()
+	const greater = 14
+	t.sweep(length("dx"), func(c cursor) {
+		v := c.load(y)
+		if t.width == zmm {
+			positive := build.K()
+			build.VCMPPS(operand.U8(greater), zero, v, positive)
+			build.VBLENDMPS(above, below, positive, v)
+		} else {
+			build.VCMPPS(operand.U8(greater), zero, v, v)
+			build.VBLENDVPS(v, above, below, v)
+		}
+		t.multiply(c.load(dy), v, v)
+		c.store(v, dx)
+	})
+	finish()
+}
+
+func (t target) dot() {
+	t.function("dot", "func(x, y []%[1]s) %[1]s")
+	x, y, sum := pointer("x"), pointer("y"), t.zero()
+	t.sweep(length("x"), func(c cursor) { t.accumulate(c.load(x), c.load(y), sum) })
+	if t.width == zmm {
+		upper := build.YMM()
+		build.VEXTRACTF32X8(operand.U8(1), sum, upper)
+		t.add(upper, sum.AsY(), sum.AsY())
+	}
+	upper, total := build.XMM(), sum.AsX()
+	build.VEXTRACTF128(operand.U8(1), sum.AsY(), upper)
+	t.add(upper, total, total)
+	build.VHADDPS(total, total, total)
+	build.VHADDPS(total, total, total)
+	build.VZEROUPPER()
+	build.Store(total, build.ReturnIndex(0))
+	build.RET()
+}
+
+func (t target) adam() {
+	t.function("adam", "func(w, g, m, v []%[1]s, mKeep, mGain, vKeep, vGain, rate, epsilon %[1]s)")
+	w, g, m, v := pointer("w"), pointer("g"), pointer("m"), pointer("v")
+	mKeep, mGain, vKeep, vGain := t.scalar("mKeep"), t.scalar("mGain"), t.scalar("vKeep"), t.scalar("vGain")
+	rate, epsilon := t.scalar("rate"), t.scalar("epsilon")
+	t.sweep(length("w"), func(c cursor) {
+		grad, first, second, weight := c.load(g), c.load(m), c.load(v), c.load(w)
+		t.multiply(mKeep, first, first)
+		t.accumulate(mGain, grad, first)
+		c.store(first, m)
+		t.multiply(grad, grad, grad)
+		t.multiply(vKeep, second, second)
+		t.accumulate(vGain, grad, second)
+		c.store(second, v)
+		build.VSQRTPS(second, second)
+		t.add(epsilon, second, second)
+		build.VDIVPS(second, first, first)
+		build.VFNMADD231PS(rate, first, weight)
+		c.store(weight, w)
+	})
+	finish()
+}
+
+// exp writes x as n·ln 2 + r with |r| ≤ ln 2 / 2, sums the Taylor series of eʳ
+// and builds 2ⁿ from the bits of n.
+func (t target) exp() {
+	t.function("exp", "func(x []%[1]s, lowest, highest %[1]s)")
+	mantissa, degree := pick(t, 23, 52), pick(t, 7, 13)
+	const ln2Head = 0.693359375 // Few bits, so that n·ln2Head is exact.
+	x, lowest, highest := pointer("x"), t.scalar("lowest"), t.scalar("highest")
+	// Adding this rounds to an integer, and leaves n plus the exponent bias in the low bits.
+	rounder := t.constant(math.Ldexp(1.5, mantissa) + pick(t, 127.0, 1023.0))
+	t.sweep(length("x"), func(c cursor) {
+		r, n, power := c.load(x), t.vector(), t.constant(math.Log2E)
+		t.max(r, lowest, r) // In this operand order a NaN survives.
+		t.min(r, highest, r)
+		t.horner(rounder, r, power)
+		t.subtract(rounder, power, n)
+		t.accumulate(t.constant(-ln2Head), n, r)
+		t.accumulate(t.constant(ln2Head-math.Ln2), n, r)
+		series := t.constant(1 / math.Gamma(float64(degree+1)))
+		for i := degree; i > 0; i-- {
+			t.horner(t.constant(1/math.Gamma(float64(i))), r, series)
+		}
+		pick(t, build.VPSLLD, build.VPSLLQ)(operand.U8(mantissa), power, power)
+		t.multiply(power, series, series)
+		c.store(series, x)
+	})
+	finish()
+}
+
+// transposeTiles transposes a strip of 8 rows, 8 columns at a time, by three
+// rounds of interleaving.
+func transposeTiles() {
+	build.TEXT("transposeStripAVX2", attr.NOSPLIT, "func(dst, src []float32, cols, dstStride, srcStride int)")
+	build.Pragma("noescape")
+	t := target{ymm, 4}
+	dst, src, dstStride, srcStride := pointer("dst"), pointer("src"), t.stride("dstStride"), t.stride("srcStride")
+	interleave := func(rows []reg.VecVirtual, distance int, low, high func(...operand.Op)) (out []reg.VecVirtual) {
+		for i, row := range rows {
+			if i&distance == 0 {
+				l, h := t.vector(), t.vector()
+				low(rows[i+distance], row, l)
+				high(rows[i+distance], row, h)
+				out = append(out, l, h)
+			}
+		}
+		return out
+	}
+	halves := func(selector uint8) func(...operand.Op) {
+		return func(ops ...operand.Op) { build.VPERM2F128(operand.U8(selector), ops[0], ops[1], ops[2]) }
+	}
+	consume(integer("cols"), 8, func() {
+		rows, p := make([]reg.VecVirtual, 8), clone(src)
+		for i := range rows {
+			rows[i] = t.load(at(p, 0), nil)
+			build.ADDQ(srcStride, p)
+		}
+		rows = interleave(rows, 1, build.VUNPCKLPS, build.VUNPCKHPS)
+		rows = interleave(rows, 2, build.VUNPCKLPD, build.VUNPCKHPD)
+		rows = interleave(rows, 4, halves(0x20), halves(0x31))
+		for _, i := range []int{0, 2, 4, 6, 1, 3, 5, 7} {
+			t.store(rows[i], at(dst, 0), nil)
+			build.ADDQ(dstStride, dst)
+		}
+		advance(ymm, src)
+	})
+	finish()
+}

@@ -1,0 +1,30 @@
+package compute
+
+// Float is an element type of the kernels.
+type Float interface{ float32 | float64 }
+
+// backend is one form of every primitive kernel. The functions in portable.go
+// define them. Assembly checks no bounds: the exported wrappers do.
+type backend struct {
+	name           string
+	gemm32         gemmKernel[float32]
+	gemm64         gemmKernel[float64]
+	exp32          func(x []float32, lowest, highest float32)
+	exp64          func(x []float64, lowest, highest float64)
+	taps           func(dst, src, weights, bias []float32, offsets []int)
+	tapsGrad       func(dWeights, dDst, src []float32, offsets []int)
+	combine        func(dst, x, y []float32, rows, cols, dstStride, xStride, yStride int, a, b float32)
+	mul            func(dst, x, y []float32)
+	leaky          func(x []float32, slope float32)
+	leakyGrad      func(dx, dy, y []float32, above, below float32)
+	dot            func(x, y []float32) float32
+	adam           func(w, g, m, v []float32, mKeep, mGain, vKeep, vGain, rate, epsilon float32)
+	transposeStrip func(dst, src []float32, cols, dstStride, srcStride int)
+}
+
+type gemmKernel[T Float] func(c, a, b, start []T, m, n, k, cStride, aRowStep, aColStep, bStride, startStride int, alpha, slope T)
+
+var active = backends()[0]
+
+// Backend names the kernels in use: "avx512", "avx2" or "portable".
+func Backend() string { return active.name }

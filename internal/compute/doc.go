@@ -1,0 +1,17 @@
+// Package compute holds the arithmetic under nplab's networks and Gaussian
+// processes.
+//
+// A few primitive kernels (matrix product, filter taps, element-wise maps) each
+// have a portable Go form, which is both the reference and the fallback, and
+// AVX2 and AVX-512 forms that are chosen when the program starts. Everything
+// else is written once on top of them. GODEBUG=cpu.avx512f=off selects AVX2, and
+// the purego build tag selects the portable forms.
+//
+// Nothing here starts a goroutine, and the order of every sum is fixed by the
+// shapes alone, so results repeat exactly on one kind of processor.
+//
+// Shapes that do not match are mistakes in nplab, not in a user's data, and
+// panic. A destination may be one of the sources only where the comment says so.
+package compute
+
+//go:generate go run -C asmgen . -out ../kernels_amd64.s -stubs ../kernels_amd64.go -pkg compute

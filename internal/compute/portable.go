@@ -1,0 +1,142 @@
+package compute
+
+import "math"
+
+var portable = backend{
+	name:           "portable",
+	gemm32:         gemmGo[float32],
+	gemm64:         gemmGo[float64],
+	exp32:          expGo[float32],
+	exp64:          expGo[float64],
+	taps:           tapsGo,
+	tapsGrad:       tapsGradGo,
+	combine:        combineGo,
+	mul:            mulGo,
+	leaky:          leakyGo,
+	leakyGrad:      leakyGradGo,
+	dot:            dotGo,
+	adam:           adamGo,
+	transposeStrip: transposeStripGo,
+}
+
+// gemmGo sets the m×n matrix c to max(z, slope·z), where z = alpha·a·b + start.
+// An empty start counts as zero, and start may be c. It needs k ≥ 1, and for
+// float64 a slope of 1.
+func gemmGo[T Float](c, a, b, start []T, m, n, k, cStride, aRowStep, aColStep, bStride, startStride int, alpha, slope T) {
+	for i := range m {
+		for j := 0; j < n; j += 4 {
+			// Four columns at a time stay in registers. Past the edge the last one repeats.
+			j1, j2, j3 := min(j+1, n-1), min(j+2, n-1), min(j+3, n-1)
+			var s0, s1, s2, s3 T
+			for p, ai, bi := 0, i*aRowStep, 0; p < k; p, ai, bi = p+1, ai+aColStep, bi+bStride {
+				x := a[ai]
+				s0 += x * b[bi+j]
+				s1 += x * b[bi+j1]
+				s2 += x * b[bi+j2]
+				s3 += x * b[bi+j3]
+			}
+			for d, z := range []T{s0, s1, s2, s3}[:min(4, n-j)] {
+				z *= alpha
+				if len(start) > 0 {
+					z += start[i*startStride+j+d]
+				}
+				c[i*cStride+j+d] = max(z, slope*z)
+			}
+		}
+	}
+}
+
+// expGo exponentiates x in place, after clamping it to [lowest, highest].
+func expGo[T Float](x []T, lowest, highest T) {
+	for i, v := range x {
+		x[i] = T(math.Exp(float64(min(max(v, lowest), highest))))
+	}
+}
+
+// tapsGo filters packed pixels of 16 channels: pixel p of dst is
+// bias + Σ_t weights[t]·src[p + offsets[t]], with offsets counted in elements.
+// dst holds a multiple of tapsTile pixels, and there is at least one tap.
+func tapsGo(dst, src, weights, bias []float32, offsets []int) {
+	for p := 0; p < len(dst); p += lanes {
+		sum := [lanes]float32(bias)
+		for t, offset := range offsets {
+			w, x := (*[lanes]float32)(weights[t*lanes:]), (*[lanes]float32)(src[p+offset:])
+			for c := range sum {
+				sum[c] += w[c] * x[c]
+			}
+		}
+		copy(dst[p:], sum[:])
+	}
+}
+
+// tapsGradGo adds the gradient of tapsGo's weights to dWeights. dDst holds an
+// even number of pixels, and the taps number a multiple of tapsGroup.
+func tapsGradGo(dWeights, dDst, src []float32, offsets []int) {
+	for t, offset := range offsets {
+		sum := (*[lanes]float32)(dWeights[t*lanes:])
+		for p := 0; p < len(dDst); p += lanes {
+			g, x := (*[lanes]float32)(dDst[p:]), (*[lanes]float32)(src[p+offset:])
+			for c := range sum {
+				sum[c] += g[c] * x[c]
+			}
+		}
+	}
+}
+
+// combineGo sets the rows×cols matrix dst to a·x + b·y. It needs rows ≥ 1.
+func combineGo(dst, x, y []float32, rows, cols, dstStride, xStride, yStride int, a, b float32) {
+	for i := range rows {
+		d, xs, ys := dst[i*dstStride:][:cols], x[i*xStride:][:cols], y[i*yStride:][:cols]
+		for j := range d {
+			d[j] = a*xs[j] + b*ys[j]
+		}
+	}
+}
+
+func mulGo(dst, x, y []float32) {
+	for i := range dst {
+		dst[i] = x[i] * y[i]
+	}
+}
+
+func leakyGo(x []float32, slope float32) {
+	for i, v := range x {
+		x[i] = max(v, slope*v)
+	}
+}
+
+// leakyGradGo sets dx to above·dy where y is positive and below·dy elsewhere.
+func leakyGradGo(dx, dy, y []float32, above, below float32) {
+	for i := range dx {
+		slope := below
+		if y[i] > 0 {
+			slope = above
+		}
+		dx[i] = slope * dy[i]
+	}
+}
+
+func dotGo(x, y []float32) (sum float32) {
+	for i, v := range x {
+		sum += v * y[i]
+	}
+	return sum
+}
+
+// adamGo updates the moments m and v with the gradient g, then the weights w.
+func adamGo(w, g, m, v []float32, mKeep, mGain, vKeep, vGain, rate, epsilon float32) {
+	for i := range w {
+		m[i] = mKeep*m[i] + mGain*g[i]
+		v[i] = vKeep*v[i] + vGain*g[i]*g[i]
+		w[i] -= rate * m[i] / (float32(math.Sqrt(float64(v[i]))) + epsilon)
+	}
+}
+
+// transposeStripGo transposes 8 rows of src. cols is a multiple of 8.
+func transposeStripGo(dst, src []float32, cols, dstStride, srcStride int) {
+	for j := range cols {
+		for i := range 8 {
+			dst[j*dstStride+i] = src[i*srcStride+j]
+		}
+	}
+}

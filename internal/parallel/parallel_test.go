@@ -1,0 +1,41 @@
+package parallel
+
+import (
+	"fmt"
+	"runtime"
+	"sync/atomic"
+	"testing"
+)
+
+func TestNestedLoopsVisitEachIndexOnce(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
+	var visits [7][50]atomic.Int32
+	Each(len(visits), func(i int) {
+		Each(len(visits[i]), func(j int) { visits[i][j].Add(1) })
+	})
+	for i := range visits {
+		for j := range visits[i] {
+			if n := visits[i][j].Load(); n != 1 {
+				t.Fatalf("(%d, %d) was visited %d times", i, j, n)
+			}
+		}
+	}
+	if n := lent.Load(); n != 0 {
+		t.Errorf("%d cores were not given back", n)
+	}
+}
+
+func TestForReturnsTheFirstError(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
+	for range 100 {
+		err := For(1000, func(i int) error {
+			if i < 500 {
+				return nil
+			}
+			return fmt.Errorf("at %d", i)
+		})
+		if err == nil || err.Error() != "at 500" {
+			t.Fatalf("got %v, want the error at 500", err)
+		}
+	}
+}

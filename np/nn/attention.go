@@ -1,0 +1,82 @@
+package nn
+
+import (
+	"math"
+
+	"github.com/nplab/nplab/internal/compute"
+)
+
+// Attend returns multi-head scaled dot-product attention within each task. A
+// query with no keys gets zeros. Memory grows with the keys, not with their
+// product with the queries.
+func (g *Graph) Attend(heads int, queries, keys, values *Node) *Node {
+	width := g.sameWidth("attention", queries, keys, values)
+	if heads < 1 || width%heads != 0 {
+		return g.Failf("%d channels do not divide into %d heads", width, heads)
+	}
+	size := width / heads
+	k := attention{size: size, scale: float32(1 / math.Sqrt(float64(size)))}
+	return g.apply(spec{name: "attention", kernel: k, cols: width, reach: Unbounded}, queries, keys, values)
+}
+
+type attention struct {
+	size  int // Channels in a head.
+	scale float32
+}
+
+// tile is some queries and one head: rows [i, k) and channels [j, l).
+type tile struct{ i, k, j, l int }
+
+func (t tile) of(m matrix) matrix   { return m.Slice(t.i, t.k, t.j, t.l) }
+func (t tile) head(m matrix) matrix { return m.ColRange(t.j, t.l) }
+
+// tiles calls f with the attention weights, queries × keys, of each tile.
+func (a attention) tiles(s *compute.Scratch, q, keys matrix, f func(t tile, weights matrix)) {
+	if keys.Rows == 0 {
+		return
+	}
+	keysT, buffer := s.Transposed(keys), s.Matrix(min(chunkRows, q.Rows), keys.Rows)
+	for i := 0; i < q.Rows; i += chunkRows {
+		for j := 0; j < q.Cols; j += a.size {
+			t := tile{i, min(i+chunkRows, q.Rows), j, j + a.size}
+			weights := buffer.RowRange(0, t.k-t.i)
+			compute.Product(weights, a.scale, t.of(q), keysT.RowRange(t.j, t.l))
+			compute.Softmax(s, weights)
+			f(t, weights)
+		}
+	}
+}
+
+func (a attention) forward(m *Machine, in []Tensor) Tensor {
+	out := m.NewTensor(in[0].Points, widest(in...).Samples, in[0].Cols)
+	clear(out.Data)
+	out.each(func(task, sample int) {
+		defer m.scratch.Release(m.scratch.Mark())
+		y, v := out.block(task, sample), in[2].block(task, sample)
+		a.tiles(&m.scratch, in[0].block(task, sample), in[1].block(task, sample), func(t tile, weights matrix) {
+			compute.Product(t.of(y), 1, weights, t.head(v))
+		})
+	})
+	return out
+}
+
+func (a attention) backward(m *Machine, in, din []Tensor, out, dout Tensor) {
+	out.each(func(task, sample int) {
+		s := &m.scratch
+		defer s.Release(s.Mark())
+		q, k, y, dy := in[0].block(task, sample), in[1].block(task, sample), out.block(task, sample), dout.block(task, sample)
+		dq, dk, dv := din[0].block(task, sample), din[1].block(task, sample), din[2].block(task, sample)
+		vT, buffer := s.Transposed(in[2].block(task, sample)), s.Matrix(min(chunkRows, q.Rows), k.Rows)
+		a.tiles(s, q, k, func(t tile, weights matrix) {
+			compute.AddProductT(t.head(dv), 1, weights, t.of(dy))
+			dLogits := buffer.RowRange(0, weights.Rows)
+			compute.Product(dLogits, 1, t.of(dy), vT.RowRange(t.j, t.l))
+			compute.Mul(dLogits.Flat(), dLogits.Flat(), weights.Flat())
+			for i := range weights.Rows { // The row's sum is dy·y, which is shorter to compute.
+				compute.AddScaled(dLogits.Row(i), -compute.Dot(t.of(dy).Row(i), t.of(y).Row(i)), weights.Row(i))
+			}
+			compute.AddProduct(t.of(dq), a.scale, dLogits, t.head(k))
+			compute.AddProductT(t.head(dk), a.scale, dLogits, t.of(q))
+		})
+	})
+}

@@ -1,0 +1,204 @@
+package nn
+
+import (
+	"math"
+
+	"github.com/nplab/nplab/internal/compute"
+)
+
+// Term is a node with a fixed weight.
+type Term struct {
+	Weight float32
+	Node   *Node
+}
+
+// Sum returns a weighted sum.
+func (g *Graph) Sum(terms ...Term) *Node { return g.activatedSum(Identity, terms) }
+
+// Add returns a + b.
+func (g *Graph) Add(a, b *Node) *Node { return g.Sum(Term{1, a}, Term{1, b}) }
+
+// Scale returns weight·x.
+func (g *Graph) Scale(weight float64, x *Node) *Node {
+	if weight == 1 {
+		return x
+	}
+	return g.Sum(Term{float32(weight), x})
+}
+
+func (g *Graph) activatedSum(a Activation, terms []Term) *Node {
+	if len(terms) == 0 {
+		return g.Failf("a sum needs a term")
+	}
+	k, nodes := sum{slope: g.slope(a)}, make([]*Node, len(terms))
+	for i, t := range terms {
+		k.weights, nodes[i] = append(k.weights, t.Weight), t.Node
+	}
+	return g.apply(spec{name: "sum", kernel: k, cols: g.sameWidth("a sum", nodes...)}, nodes...)
+}
+
+type sum struct {
+	weights []float32
+	slope   float32
+}
+
+func (k sum) forward(m *Machine, in []Tensor) Tensor {
+	out := m.like(widest(in...), in[0].Cols)
+	out.each(func(task, sample int) {
+		y := out.block(task, sample)
+		partial, weight := in[0].spread(task, sample, y.Rows), k.weights[0]
+		if len(in) == 1 {
+			compute.Combine(y, weight, partial, 0, partial)
+		}
+		for i := 1; i < len(in); i++ {
+			compute.Combine(y, weight, partial, k.weights[i], in[i].spread(task, sample, y.Rows))
+			partial, weight = y, 1
+		}
+		if k.slope != 1 {
+			compute.Leaky(y.Data, k.slope)
+		}
+	})
+	return out
+}
+
+func (k sum) backward(m *Machine, _, din []Tensor, out, dout Tensor) {
+	out.each(func(task, sample int) {
+		defer m.scratch.Release(m.scratch.Mark())
+		dz := dout.block(task, sample)
+		if dy := dz; k.slope != 1 {
+			dz = m.scratch.Matrix(dy.Rows, dy.Cols)
+			compute.LeakyGrad(dz.Data, dy.Data, out.Block(task, sample), 1, k.slope)
+		}
+		for i, d := range din {
+			d.gather(task, sample, k.weights[i], dz)
+		}
+	})
+}
+
+// Mul returns the element-wise product of a and b.
+func (g *Graph) Mul(a, b *Node) *Node {
+	return g.apply(spec{name: "product", kernel: product{}, cols: g.sameWidth("a product", a, b)}, a, b)
+}
+
+type product struct{}
+
+func (product) forward(m *Machine, in []Tensor) Tensor {
+	out := m.like(widest(in...), in[0].Cols)
+	out.each(func(task, sample int) {
+		y := out.block(task, sample)
+		compute.MulRows(y, in[0].spread(task, sample, y.Rows), in[1].spread(task, sample, y.Rows))
+	})
+	return out
+}
+
+func (product) backward(m *Machine, in, din []Tensor, out, dout Tensor) {
+	out.each(func(task, sample int) {
+		defer m.scratch.Release(m.scratch.Mark())
+		dy := dout.block(task, sample)
+		dx := m.scratch.Matrix(dy.Rows, dy.Cols)
+		for i, d := range din {
+			compute.MulRows(dx, dy, in[1-i].spread(task, sample, dy.Rows))
+			d.gather(task, sample, 1, dx)
+		}
+	})
+}
+
+// Function is a differentiable function of one number.
+type Function struct {
+	Value func(x float64) float64
+	Slope func(x, y float64) float64 // The derivative at x, where the value is y.
+}
+
+// Softplus returns the function floor + log(1 + exp(x + shift)).
+func Softplus(shift, floor float64) Function {
+	return Function{
+		Value: func(x float64) float64 { return floor + max(x+shift, 0) + math.Log1p(math.Exp(-math.Abs(x+shift))) },
+		Slope: func(x, _ float64) float64 { return 1 / (1 + math.Exp(-x-shift)) },
+	}
+}
+
+// Exp returns the function floor + exp(rate·x).
+func Exp(rate, floor float64) Function {
+	return Function{
+		Value: func(x float64) float64 { return floor + math.Exp(rate*x) },
+		Slope: func(x, _ float64) float64 { return rate * math.Exp(rate*x) },
+	}
+}
+
+// Map applies f to every element of x.
+func (g *Graph) Map(f Function, x *Node) *Node {
+	return g.apply(spec{name: "map", kernel: mapping{f}, cols: Width(x), setsFirst: true}, x)
+}
+
+type mapping struct{ Function }
+
+func (k mapping) forward(m *Machine, in []Tensor) Tensor {
+	out := m.like(in[0], in[0].Cols)
+	for i, x := range in[0].Data {
+		out.Data[i] = float32(k.Value(float64(x)))
+	}
+	return out
+}
+
+func (k mapping) backward(_ *Machine, in, din []Tensor, out, dout Tensor) {
+	for i, x := range in[0].Data {
+		din[0].Data[i] = dout.Data[i] * float32(k.Slope(float64(x), float64(out.Data[i])))
+	}
+}
+
+// Divide returns x/(by + epsilon), where by has x's width or a single channel.
+func (g *Graph) Divide(x, by *Node, epsilon float64) *Node {
+	if Width(by) != 1 {
+		g.sameWidth("a quotient", x, by)
+	}
+	return g.apply(spec{name: "quotient", kernel: quotient{float32(epsilon)}, cols: Width(x)}, x, by)
+}
+
+type quotient struct{ epsilon float32 }
+
+func (k quotient) forward(m *Machine, in []Tensor) Tensor {
+	out := m.like(widest(in...), in[0].Cols)
+	out.each(func(task, sample int) {
+		y := out.block(task, sample)
+		x, by, step := in[0].spread(task, sample, y.Rows), in[1].spread(task, sample, y.Rows), min(in[1].Cols-1, 1)
+		for i := range y.Rows {
+			for j := range y.Cols {
+				*y.At(i, j) = *x.At(i, j) / (*by.At(i, j*step) + k.epsilon)
+			}
+		}
+	})
+	return out
+}
+
+func (k quotient) backward(_ *Machine, in, din []Tensor, out, dout Tensor) {
+	out.each(func(task, sample int) {
+		y, dy, step := out.block(task, sample), dout.block(task, sample), min(in[1].Cols-1, 1)
+		by, dx, dBy := in[1].spread(task, sample, y.Rows), din[0].spread(task, sample, y.Rows), din[1].spread(task, sample, y.Rows)
+		for i := range y.Rows {
+			for j := range y.Cols {
+				g := *dy.At(i, j) / (*by.At(i, j*step) + k.epsilon)
+				*dx.At(i, j) += g
+				*dBy.At(i, j*step) -= g * *y.At(i, j)
+			}
+		}
+	})
+}
+
+// Fill returns a constant at the points of like, with the given width.
+func (g *Graph) Fill(like *Node, cols int, value float64) *Node {
+	return g.apply(spec{name: "fill", kernel: fill{cols: cols, value: float32(value)}, cols: cols, constants: 1}, like)
+}
+
+type fill struct {
+	noGradient
+	cols  int
+	value float32
+}
+
+func (k fill) forward(m *Machine, in []Tensor) Tensor {
+	out := m.like(in[0], k.cols)
+	for i := range out.Data {
+		out.Data[i] = k.value
+	}
+	return out
+}

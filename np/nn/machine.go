@@ -1,0 +1,157 @@
+package nn
+
+import (
+	"fmt"
+	"math/bits"
+	"slices"
+
+	"github.com/nplab/nplab/internal/compute"
+)
+
+// Machine runs programs on one goroutine, and owns the memory of their tensors.
+// The zero value is ready to use. Once it has seen a workload, it allocates no more.
+type Machine struct {
+	scratch  compute.Scratch
+	bump     bump // Kept here so that passing it to a closure allocates nothing.
+	training bool // Whether a backward pass follows.
+
+	buffers [bits.UintSize]bufferClass // Class c holds buffers of 2ᶜ elements.
+	points  []*Points
+	lent    int // How many of the points are in use.
+
+	slots, args []Tensor
+}
+
+type bufferClass struct{ all, free [][]float32 }
+
+// Reset takes back all the tensors and points that the machine has handed out.
+func (m *Machine) Reset() {
+	for i := range m.buffers {
+		class := &m.buffers[i]
+		class.free = append(class.free[:0], class.all...)
+	}
+	m.lent = 0
+}
+
+// NewPoints returns points without tasks, valid until Reset.
+func (m *Machine) NewPoints() *Points {
+	if m.lent == len(m.points) {
+		m.points = append(m.points, new(Points))
+	}
+	p := m.points[m.lent]
+	*p = Points{tasks: p.tasks[:0]}
+	m.lent++
+	return p
+}
+
+// NewTensor returns a tensor with arbitrary values, valid until Reset.
+func (m *Machine) NewTensor(points *Points, samples, cols int) Tensor {
+	return Tensor{Data: m.take(points.total * samples * cols), Points: points, Samples: samples, Cols: cols}
+}
+
+// like returns a tensor with arbitrary values at the rows of t.
+func (m *Machine) like(t Tensor, cols int) Tensor {
+	if t.Points == nil {
+		return Tensor{Data: m.take(len(t.Data) / t.Cols * cols), Samples: 1, Cols: cols}
+	}
+	return m.NewTensor(t.Points, t.Samples, cols)
+}
+
+// perTask returns a tensor with arbitrary values and one row for each task and
+// sample of t.
+func (m *Machine) perTask(t Tensor, cols int) Tensor {
+	points := m.NewPoints()
+	for range t.Points.tasks {
+		points.AddEverywhere()
+	}
+	return m.NewTensor(points, t.Samples, cols)
+}
+
+// take reuses the most recently freed buffer, which is likeliest to be in cache.
+func (m *Machine) take(n int) []float32 {
+	c := bits.Len(uint(max(n, 16) - 1))
+	class := &m.buffers[c]
+	if last := len(class.free) - 1; last >= 0 {
+		buffer := class.free[last]
+		class.free = class.free[:last]
+		return buffer[:n]
+	}
+	buffer := compute.Aligned[float32](1 << c)
+	class.all = append(class.all, buffer)
+	return buffer[:n]
+}
+
+func (m *Machine) release(buffer []float32) {
+	if buffer != nil {
+		class := &m.buffers[bits.Len(uint(cap(buffer)-1))]
+		class.free = append(class.free, buffer)
+	}
+}
+
+// Run runs a program and returns its outputs, valid until the next Run or Reset.
+// A program from [Graph.CompileGradient] also overwrites gradient, a vector
+// laid out like the weights. Inputs that the program does not use may be empty.
+func (m *Machine) Run(p *Program, inputs []Tensor, gradient []float32) (outputs []Tensor, err error) {
+	running := "reading the inputs"
+	defer func() {
+		// Shapes are only half static, so a user's graph can still go wrong here.
+		if cause := recover(); cause != nil {
+			outputs, err = nil, fmt.Errorf("%s: %v", running, cause)
+		}
+	}()
+	m.training = p.gradients != nil
+	m.slots = slices.Grow(m.slots[:0], p.slots)[:p.slots]
+	for position, slot := range p.inputs {
+		m.slots[slot] = inputs[position]
+	}
+	for _, b := range p.weights {
+		m.slots[b.slot] = Tensor{Data: b.param.In(p.params.weights), Samples: 1, Cols: b.param.Cols}
+	}
+	for i := range p.steps {
+		running = p.steps[i].name
+		m.step(p, &p.steps[i], gradient)
+	}
+	for _, b := range p.gradients {
+		if computed, wanted := m.slots[b.slot].Data, b.param.In(gradient); &computed[0] != &wanted[0] {
+			copy(wanted, computed)
+		}
+	}
+	for _, param := range p.unused {
+		clear(param.In(gradient))
+	}
+	return m.collect(p.outputs), nil
+}
+
+func (m *Machine) collect(slots []int) []Tensor {
+	m.args = m.args[:0]
+	for _, slot := range slots {
+		m.args = append(m.args, m.slots[slot])
+	}
+	return m.args
+}
+
+func (m *Machine) step(p *Program, s *step, gradient []float32) {
+	m.scratch.Release(compute.Mark{})
+	in := m.collect(s.in)
+	if s.backward == nil {
+		m.slots[s.out[0]] = s.kernel.forward(m, in)
+	} else {
+		din := m.slots[s.out[0]:][:len(s.out)]
+		for i, slot := range s.out {
+			if param := p.direct[slot]; param != nil {
+				din[i] = Tensor{Data: param.In(gradient), Samples: 1, Cols: param.Cols}
+			} else {
+				din[i] = m.like(in[i], in[i].Cols)
+			}
+			if i > 0 || !s.backward.setsFirst {
+				clear(din[i].Data)
+			}
+		}
+		n := len(in) - 2
+		s.kernel.backward(m, in[:n], din, in[n], in[n+1])
+	}
+	for _, slot := range s.free {
+		m.release(m.slots[slot].saved)
+		m.release(m.slots[slot].Data)
+	}
+}

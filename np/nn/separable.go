@@ -1,0 +1,115 @@
+package nn
+
+import "github.com/nplab/nplab/internal/compute"
+
+// Separable describes a depthwise-separable convolution block on a grid: a filter
+// for each channel with zeros around the grid, then a pointwise layer.
+type Separable struct {
+	Dim       int // 1 for signals; 2 for images and pairs.
+	Size      int // The filter's odd extent along each axis.
+	Filter    Init
+	Pointwise Linear
+	// Residual, if positive, makes the result x + Residual·block(x).
+	Residual float64
+}
+
+// Separable applies a block to x.
+func (g *Graph) Separable(block Separable, x *Node) *Node {
+	k := separable{1, block.Size, g.slope(block.Pointwise.Activation), float32(block.Residual)}
+	if block.Dim == 2 {
+		k.height = block.Size
+	}
+	channels := Width(x)
+	switch {
+	case block.Dim != 1 && block.Dim != 2:
+		return g.Failf("convolutions have 1 or 2 dimensions, not %d", block.Dim)
+	case block.Size < 1 || block.Size%2 == 0 || block.Size > MaxWidth:
+		return g.Failf("the filter size is %d; it must be odd and positive", block.Size)
+	case block.Residual < 0 || block.Residual > 0 && block.Pointwise.Width != channels:
+		return g.Failf("a residual block needs a positive weight and equal widths, but has %v and maps %d channels to %d",
+			block.Residual, channels, block.Pointwise.Width)
+	}
+	depthwise, pointwise := g.In("depthwise"), g.In("pointwise")
+	return g.apply(spec{name: "separable convolution", kernel: k, cols: block.Pointwise.Width, reach: block.Size / 2, setsFirst: true},
+		x,
+		depthwise.Param("filter", k.height*k.width, channels, block.Filter),
+		depthwise.bias(Linear{Width: channels, Bias: block.Pointwise.Bias}),
+		pointwise.weight(block.Pointwise, "weight", channels, channels),
+		pointwise.bias(block.Pointwise))
+}
+
+// separable takes x, the filters, their bias, the pointwise weight and its bias.
+// It finishes one sample of one task before the next, while that is in cache.
+type separable struct {
+	height, width   int
+	slope, residual float32
+}
+
+func (k separable) depthwise(m *Machine, x Tensor, task int) compute.Depthwise {
+	l := &x.Points.tasks[task]
+	if l.shape.Len() != l.n {
+		panic("the points are not on a grid")
+	}
+	return compute.NewDepthwise(&m.scratch, l.shape, x.Cols, k.height, k.width)
+}
+
+func (k separable) forward(m *Machine, in []Tensor) Tensor {
+	out, filtered := m.like(in[0], in[3].Cols), in[0]
+	if m.training {
+		out.saved = m.take(len(in[0].Data))
+		filtered.Data = out.saved
+	}
+	for task := range out.Points.tasks {
+		m.scratch.Release(compute.Mark{})
+		depthwise, h := k.depthwise(m, in[0], task), matrix{}
+		if !m.training {
+			h = m.scratch.Matrix(out.Points.Len(task), in[0].Cols)
+		}
+		for sample := range out.Samples {
+			x, y := in[0].block(task, sample), out.block(task, sample)
+			if m.training {
+				h = filtered.block(task, sample)
+			}
+			depthwise.Forward(h, x, in[1].all(), in[2].Data)
+			for i := 0; i < y.Rows; i += chunkRows {
+				end := min(i+chunkRows, y.Rows)
+				y := y.RowRange(i, end)
+				compute.Affine(y, h.RowRange(i, end), in[3].all(), in[4].Data, k.slope)
+				if k.residual > 0 {
+					compute.Combine(y, k.residual, y, 1, x.RowRange(i, end))
+				}
+			}
+		}
+	}
+	return out
+}
+
+func (k separable) backward(m *Machine, in, din []Tensor, out, dout Tensor) {
+	s, filtered := &m.scratch, in[0]
+	filtered.Data = out.saved
+	grad, buffer := affineGrad{s.Transposed(in[3].all()), din[3].all(), din[4].Data}, s.F32.Take(chunkRows*out.Cols)
+	mark := s.Mark()
+	for task := range out.Points.tasks {
+		s.Release(mark)
+		depthwise, dh := k.depthwise(m, in[0], task), s.Matrix(out.Points.Len(task), in[0].Cols)
+		depthwise.PrepareBackward()
+		for sample := range out.Samples {
+			x, h, y, dy := in[0].block(task, sample), filtered.block(task, sample), out.block(task, sample), dout.block(task, sample)
+			for i := 0; i < y.Rows; i += chunkRows {
+				end := min(i+chunkRows, y.Rows)
+				dz, signs, gain := compute.View(buffer, end-i, y.Cols), y.RowRange(i, end), float32(1)
+				if k.residual > 0 { // The activation was not kept, but y − x has its sign.
+					compute.Combine(dz, 1, signs, -1, x.RowRange(i, end))
+					signs, gain = dz, k.residual
+				}
+				compute.LeakyGrad(dz.Data, dy.RowRange(i, end).Data, signs.Data, gain, k.slope)
+				grad.add(dh.RowRange(i, end), h.RowRange(i, end), dz)
+				compute.AddColumnSums(din[2].Data, 1, dh.RowRange(i, end))
+			}
+			if k.residual == 0 {
+				dy = matrix{}
+			}
+			depthwise.Backward(din[0].block(task, sample), din[1].all(), dh, x, in[1].all(), dy)
+		}
+	}
+}

@@ -1,0 +1,99 @@
+package nn
+
+import "github.com/nplab/nplab/internal/compute"
+
+// ToGrid returns Σ_n values_n·exp(−‖cell − x_n‖²/2ℓ²) at each cell of a grid.
+// logScales is a row of log ℓ: one for all channels, or one for each.
+func (g *Graph) ToGrid(values, logScales, grid *Node) *Node {
+	return g.setConv(setConv{toGrid: true, cutoff: writeCutoff}, 0, values, logScales, grid)
+}
+
+// FromGrid returns Σ_m values_m·exp(−‖x − cell_m‖²/2ℓ²) at each point x of at, for
+// values on a grid. logScales is as for [Graph.ToGrid].
+func (g *Graph) FromGrid(values, logScales, at *Node) *Node {
+	return g.setConv(setConv{cutoff: ReadCutoff}, Unbounded, values, logScales, at)
+}
+
+func (g *Graph) setConv(k setConv, reach int, values, logScales, at *Node) *Node {
+	if Width(logScales) != 1 {
+		g.sameWidth("a set convolution with several length scales", values, logScales)
+	}
+	return g.apply(spec{name: "set convolution", kernel: k, cols: Width(values), constants: 1, reach: reach}, values, logScales, at)
+}
+
+// setConv costs a fixed amount for each off-grid point, however large the grid.
+type setConv struct {
+	toGrid bool
+	cutoff float64
+}
+
+// sides orders a source and a result as the one off the grid and the one on it.
+func (k setConv) sides(source, result Tensor) (free, grid Tensor) {
+	if k.toGrid {
+		return source, result
+	}
+	return result, source
+}
+
+// eachBump calls f for each length scale, off-grid point and sample, with the
+// point's channels and the grid's that use that scale.
+func (k setConv) eachBump(m *Machine, free, grid Tensor, logScales []float32, withSlopes bool, f func(b *bump, at site)) {
+	var buffer [2]float64
+	width := free.Cols / len(logScales)
+	for task := range grid.Points.tasks {
+		for scale, logScale := range logScales {
+			mark := m.scratch.Mark()
+			m.bump = newBump(&m.scratch, &grid.Points.tasks[task], logScale, k.cutoff)
+			for point := range free.Points.Len(task) {
+				m.bump.centre(free.Points.At(task, point, &buffer), withSlopes)
+				for sample := range free.Samples {
+					f(&m.bump, site{task, sample, point, scale, span{scale * width, (scale + 1) * width}})
+				}
+			}
+			m.scratch.Release(mark)
+		}
+	}
+}
+
+type site struct {
+	task, sample, point, scale int
+	channels                   span
+}
+
+func (s site) value(free *Tensor) []float32 {
+	return free.Block(s.task, s.sample)[s.point*free.Cols:][s.channels.lo:s.channels.hi]
+}
+
+func (s site) cells(grid *Tensor) matrix {
+	return grid.block(s.task, s.sample).ColRange(s.channels.lo, s.channels.hi)
+}
+
+func (k setConv) forward(m *Machine, in []Tensor) Tensor {
+	out := m.NewTensor(in[2].Points, in[0].Samples, in[0].Cols)
+	clear(out.Data)
+	free, grid := k.sides(in[0], out)
+	k.eachBump(m, free, grid, in[1].Data, false, func(b *bump, at site) {
+		if k.toGrid {
+			b.write(at.cells(&grid), at.value(&free))
+		} else {
+			b.read(at.value(&free), b.weights, at.cells(&grid))
+		}
+	})
+	return out
+}
+
+func (k setConv) backward(m *Machine, in, din []Tensor, _, dout Tensor) {
+	free, grid := k.sides(in[0], dout)
+	buffer := m.scratch.F32.Take(free.Cols / len(in[1].Data))
+	k.eachBump(m, free, grid, in[1].Data, true, func(b *bump, at site) {
+		value, cells := at.value(&free), at.cells(&grid)
+		if k.toGrid {
+			b.read(at.value(&din[0]), b.weights, cells)
+		} else {
+			b.write(at.cells(&din[0]), value)
+		}
+		clear(buffer)
+		b.read(buffer, b.slopes, cells)
+		din[1].Data[at.scale] += compute.Dot(buffer, value)
+	})
+}

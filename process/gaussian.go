@@ -1,0 +1,182 @@
+package process
+
+import (
+	"errors"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sync"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/nplab/nplab/internal/compute"
+)
+
+var (
+	_ Distribution = (*Gaussian)(nil)
+	_ Distribution = LowRank{}
+)
+
+// Gaussian is a normal distribution with a full covariance, which is built only
+// when something joint is asked for.
+type Gaussian struct {
+	marginals Independent
+	fill      func(dst []float64)
+	factor    func() (compute.Matrix[float64], error) // Of all the values, computed once.
+	signal    func() Distribution
+}
+
+// NewGaussian returns the normal distribution with the given marginals whose
+// signal is correlated. fill must write at least the upper triangle of the
+// signal's covariance into a row-major square matrix.
+func NewGaussian(marginals Independent, fill func(dst []float64)) *Gaussian {
+	d := &Gaussian{marginals: marginals, fill: fill}
+	d.factor = sync.OnceValues(func() (compute.Matrix[float64], error) { return d.factorOf(nil) })
+	d.signal = sync.OnceValue(func() Distribution {
+		return NewGaussian(Independent{marginals.Means, marginals.SignalVariance, nil}, fill)
+	})
+	return d
+}
+
+// Mean implements [Distribution].
+func (d *Gaussian) Mean() []float64 { return d.marginals.Mean() }
+
+// Variance implements [Distribution].
+func (d *Gaussian) Variance() []float64 { return d.marginals.Variance() }
+
+// Signal implements [Distribution].
+func (d *Gaussian) Signal() Distribution { return d.signal() }
+
+// Covariance implements [Distribution].
+func (d *Gaussian) Covariance() (*mat.SymDense, error) {
+	return newCovariance(len(d.marginals.Means), func(cov *mat.SymDense) {
+		d.fill(cov.RawSymmetric().Data)
+		for i, v := range d.Variance() {
+			cov.SetSym(i, i, v)
+		}
+	})
+}
+
+// factorOf factorises the covariance of the given values, or of all if nil.
+func (d *Gaussian) factorOf(values []int) (compute.Matrix[float64], error) {
+	cov, err := d.Covariance()
+	if err != nil {
+		return compute.Matrix[float64]{}, err
+	}
+	if values != nil {
+		all := cov
+		cov = new(mat.SymDense)
+		cov.SubsetSym(all, values)
+	}
+	n := cov.SymmetricDim()
+	u := compute.View(cov.RawSymmetric().Data, n, n)
+	if _, ok := compute.CholeskyWithJitter(u); !ok {
+		return u, errors.New("the covariance is not positive definite; give the model some noise")
+	}
+	return u, nil
+}
+
+// residuals returns the indices of the values that are not missing, and their
+// differences from the mean.
+func residuals(y, mean []float64) (present []int, r []float64) {
+	for i, v := range y {
+		if !math.IsNaN(v) {
+			present, r = append(present, i), append(r, v-mean[i])
+		}
+	}
+	return present, r
+}
+
+// LogDensity implements [Distribution].
+func (d *Gaussian) LogDensity(y []float64) (float64, error) {
+	if err := checkValues(y, len(d.marginals.Means)); err != nil {
+		return 0, err
+	}
+	present, r := residuals(y, d.marginals.Means)
+	factor := d.factor
+	switch {
+	case len(r) == 0:
+		return 0, nil
+	case len(r) < len(y):
+		factor = func() (compute.Matrix[float64], error) { return d.factorOf(present) }
+	}
+	u, err := factor()
+	if err != nil {
+		return 0, err
+	}
+	return compute.LogNormal(u, r), nil
+}
+
+func normals(rng *rand.Rand, n int) []float64 {
+	z := make([]float64, n)
+	for i := range z {
+		z[i] = rng.NormFloat64()
+	}
+	return z
+}
+
+// Sample implements [Distribution].
+func (d *Gaussian) Sample(rng *rand.Rand) ([]float64, error) {
+	u, err := d.factor()
+	if err != nil {
+		return nil, err
+	}
+	y := make([]float64, u.Rows)
+	compute.Colour(y, u, normals(rng, len(y)))
+	floats.Add(y, d.marginals.Means)
+	return y, nil
+}
+
+// LowRank is the normal distribution with covariance Root·Rootᵀ + diag(NoiseVariance).
+type LowRank struct {
+	Means         []float64
+	Root          []float64 // One row for each mean.
+	NoiseVariance []float64 // Nil if there is no noise.
+}
+
+func (d LowRank) root() compute.Matrix[float64] {
+	return compute.View(d.Root, len(d.Means), len(d.Root)/max(len(d.Means), 1))
+}
+
+func (d LowRank) marginals() Independent {
+	root, variance := d.root(), make([]float64, len(d.Means))
+	for i := range variance {
+		variance[i] = floats.Dot(root.Row(i), root.Row(i))
+	}
+	return Independent{d.Means, variance, d.NoiseVariance}
+}
+
+func (d LowRank) dense() *Gaussian {
+	return NewGaussian(d.marginals(), func(dst []float64) {
+		s := compute.Borrow()
+		defer s.Return()
+		compute.Gram(s, compute.View(dst, len(d.Means), len(d.Means)), d.root(), nil)
+	})
+}
+
+// Mean implements [Distribution].
+func (d LowRank) Mean() []float64 { return slices.Clone(d.Means) }
+
+// Variance implements [Distribution].
+func (d LowRank) Variance() []float64 { return d.marginals().Variance() }
+
+// Covariance implements [Distribution].
+func (d LowRank) Covariance() (*mat.SymDense, error) { return d.dense().Covariance() }
+
+// LogDensity implements [Distribution].
+func (d LowRank) LogDensity(y []float64) (float64, error) { return d.dense().LogDensity(y) }
+
+// Sample implements [Distribution].
+func (d LowRank) Sample(rng *rand.Rand) ([]float64, error) {
+	root := d.root()
+	z := normals(rng, root.Cols)
+	y, err := Independent{d.Means, nil, d.NoiseVariance}.Sample(rng)
+	for i := range y {
+		y[i] += floats.Dot(root.Row(i), z)
+	}
+	return y, err
+}
+
+// Signal implements [Distribution].
+func (d LowRank) Signal() Distribution { return LowRank{d.Means, d.Root, nil} }
