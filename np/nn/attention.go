@@ -16,7 +16,7 @@ func (g *Graph) Attend(heads int, queries, keys, values *Node) *Node {
 	}
 	size := width / heads
 	k := attention{size: size, scale: float32(1 / math.Sqrt(float64(size)))}
-	return g.apply(spec{name: "attention", kernel: k, cols: width, reach: Unbounded}, queries, keys, values)
+	return g.apply(spec{name: "attention", kernel: k, cols: width, reach: Unbounded, pointwise: 1}, queries, keys, values)
 }
 
 type attention struct {

@@ -28,8 +28,9 @@ type spec struct {
 	cols   int
 	// constants is the number of trailing inputs that have no gradient.
 	constants int
-	// reach is the number of grid steps over which the operation mixes cells.
-	reach int
+	// reach is the number of grid steps over which the operation mixes cells,
+	// for all but the first pointwise inputs.
+	reach, pointwise int
 	// setsFirst says that backward overwrites din[0], which saves clearing it.
 	setsFirst bool
 }

@@ -56,6 +56,15 @@ func (g *Graph) Failf(format string, args ...any) *Node {
 	return g.variable("failed", anyRows, 1)
 }
 
+// Check returns the result of a stock operation and records its error, as in
+// g.Check(gorgonia.Tanh(x)).
+func (g *Graph) Check(n *Node, err error) *Node {
+	if err != nil {
+		return g.Failf("%w", err)
+	}
+	return n
+}
+
 func (g *Graph) variable(name string, rows, cols int) *Node {
 	return gorgonia.NewMatrix(g.graph, tensor.Float32, gorgonia.WithShape(rows, cols), gorgonia.WithName(name))
 }
@@ -126,11 +135,12 @@ func (g *Graph) children(n *Node) (children []*Node) {
 // Unbounded is the reach of an operation that sees all its points at once.
 const Unbounded = math.MaxInt32
 
-// Reach returns how many grid steps away a cell of n can see, where grid is the
-// input node that placed those cells: half of n's receptive field.
-func (g *Graph) Reach(n, grid *Node) int {
+// Reach returns across how many of an input's points information can travel on
+// its way to n. On a grid, that is half the receptive field in steps. The bumps
+// of set convolutions, whose widths are learned, are not counted.
+func (g *Graph) Reach(n, input *Node) int {
 	const unrelated = -1
-	known := map[*Node]int{grid: 0}
+	known := map[*Node]int{input: 0}
 	var reach func(*Node) int
 	reach = func(n *Node) int {
 		r, ok := known[n]
@@ -138,11 +148,12 @@ func (g *Graph) Reach(n, grid *Node) int {
 			return r
 		}
 		r = unrelated
-		for _, child := range g.children(n) {
-			r = max(r, reach(child))
-		}
-		if f, ok := n.Op().(*fused); ok && r != unrelated {
-			r += min(f.reach, Unbounded-r)
+		for i, child := range g.children(n) {
+			through := reach(child)
+			if f, ok := n.Op().(*fused); ok && through != unrelated && i >= f.pointwise {
+				through += min(f.reach, Unbounded-through)
+			}
+			r = max(r, through)
 		}
 		known[n] = r
 		return r

@@ -6,21 +6,21 @@ import "github.com/nplab/nplab/internal/compute"
 // cell (i, j) gets Σ_n values_n·ψ(g_i − x_n)·ψ(g_j − x_n), with ψ as in
 // [Graph.ToGrid]. values and logScale have one channel.
 func (g *Graph) ToPairs(values, logScale, pairs *Node) *Node {
-	return g.onPairs("pair convolution", toPairs{}, 0, values, logScale, pairs)
+	return g.onPairs("pair convolution", toPairs{}, values, logScale, pairs)
 }
 
 // PairRoot reads a matrix Z on pairs as the root of a covariance at the points
 // of at. Each task's result is the matrix L[t, j] = Σ_i ψ(x_t − g_i)·Z[i, j], row
 // after row in one channel.
 func (g *Graph) PairRoot(z, logScale, at *Node) *Node {
-	return g.onPairs("covariance root", pairRoot{}, Unbounded, z, logScale, at)
+	return g.onPairs("covariance root", pairRoot{}, z, logScale, at)
 }
 
-func (g *Graph) onPairs(name string, k kernel, reach int, values, logScale, at *Node) *Node {
+func (g *Graph) onPairs(name string, k kernel, values, logScale, at *Node) *Node {
 	if Width(values) != 1 || Width(logScale) != 1 {
 		return g.Failf("a %s takes one channel, not %d", name, max(Width(values), Width(logScale)))
 	}
-	return g.apply(spec{name: name, kernel: k, cols: 1, constants: 1, reach: reach}, values, logScale, at)
+	return g.apply(spec{name: name, kernel: k, cols: 1, constants: 1}, values, logScale, at)
 }
 
 // strip is the columns of one row of pairs that an operation touches.
@@ -109,4 +109,18 @@ func (pairRoot) backward(m *Machine, in, din []Tensor, out, dout Tensor) {
 		compute.AddScaled(s.cells(&din[0]), b.weights[s.row], dRow)
 		din[1].Data[0] += b.slopes[s.row] * compute.Dot(dRow, s.cells(&in[0]))
 	})
+}
+
+// NewIdentity returns the identity matrix on pairs, valid until Reset.
+func (m *Machine) NewIdentity(pairs *Points) Tensor {
+	t := m.NewTensor(pairs, 1, 1)
+	clear(t.Data)
+	for task, l := range pairs.tasks {
+		cells := t.Block(task, 0)
+		for i := range l.shape.Rows {
+			lo, _ := l.shape.Span(i)
+			cells[l.shape.Offset(i)+i-lo] = 1
+		}
+	}
+	return t
 }

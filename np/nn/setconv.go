@@ -5,20 +5,20 @@ import "github.com/nplab/nplab/internal/compute"
 // ToGrid returns Σ_n values_n·exp(−‖cell − x_n‖²/2ℓ²) at each cell of a grid.
 // logScales is a row of log ℓ: one for all channels, or one for each.
 func (g *Graph) ToGrid(values, logScales, grid *Node) *Node {
-	return g.setConv(setConv{toGrid: true, cutoff: writeCutoff}, 0, values, logScales, grid)
+	return g.setConv(setConv{toGrid: true, cutoff: writeCutoff}, values, logScales, grid)
 }
 
 // FromGrid returns Σ_m values_m·exp(−‖x − cell_m‖²/2ℓ²) at each point x of at, for
 // values on a grid. logScales is as for [Graph.ToGrid].
 func (g *Graph) FromGrid(values, logScales, at *Node) *Node {
-	return g.setConv(setConv{cutoff: ReadCutoff}, Unbounded, values, logScales, at)
+	return g.setConv(setConv{cutoff: ReadCutoff}, values, logScales, at)
 }
 
-func (g *Graph) setConv(k setConv, reach int, values, logScales, at *Node) *Node {
+func (g *Graph) setConv(k setConv, values, logScales, at *Node) *Node {
 	if Width(logScales) != 1 {
 		g.sameWidth("a set convolution with several length scales", values, logScales)
 	}
-	return g.apply(spec{name: "set convolution", kernel: k, cols: Width(values), constants: 1, reach: reach}, values, logScales, at)
+	return g.apply(spec{name: "set convolution", kernel: k, cols: Width(values), constants: 1}, values, logScales, at)
 }
 
 // setConv costs a fixed amount for each off-grid point, however large the grid.

@@ -1,0 +1,120 @@
+package np
+
+import (
+	"fmt"
+
+	"github.com/nplab/nplab/np/nn"
+)
+
+// Coder maps one function to another. It holds settings only: parameters come
+// from the builder, by name, so that Code may be called any number of times.
+//
+// To be saved, a coder must be a struct that encoding/json can restore, with its
+// inner coders in [Part] fields, and be known to [Register].
+type Coder interface {
+	// Code adds the mapping of f to b's graph. at is where the result is wanted:
+	// the targets, or the grid of an enclosing [Functional]. A coder that works
+	// point by point ignores it. Mistakes are reported through b.Failf.
+	Code(b *Builder, f Func, at Points) Func
+}
+
+// Func is a function under construction: values at points, or a tuple of functions.
+type Func struct {
+	At       Points
+	Branches []Func // Set for a tuple, which has nothing else.
+
+	blocks   []*nn.Node // The channels, in parts that are joined only if need be.
+	observed *nn.Node   // For data with several outputs: 1 where a value is there, else 0.
+	law      law        // Set by a likelihood.
+}
+
+// NewFunc returns the function with the given values.
+func NewFunc(at Points, values *nn.Node) Func { return Func{At: at, blocks: []*nn.Node{values}} }
+
+// With returns a function with other values at the same points.
+func (f Func) With(values *nn.Node) Func { return NewFunc(f.At, values) }
+
+// Values returns the function's values, with a row for each point.
+func (f Func) Values(b *Builder) *nn.Node {
+	values := b.Concat(f.parts(b)...)
+	if f.At.domain != nil && len(f.blocks) > 1 {
+		return b.Broadcast(values, f.At.node)
+	}
+	return values
+}
+
+// parts returns the channels in blocks, for a layer that takes them side by side.
+func (f Func) parts(b *Builder) []*nn.Node {
+	switch {
+	case f.Branches != nil:
+		return []*nn.Node{b.Failf("it takes one function but gets %d; put Materialise before it, or wrap it in Parallel", len(f.Branches))}
+	case f.law != nil:
+		return []*nn.Node{b.Failf("it comes after a likelihood, which must end its branch")}
+	case f.blocks == nil:
+		return []*nn.Node{b.Failf("it gets a function without values")}
+	}
+	return f.blocks
+}
+
+// features returns what is known at each point: [x; values; observed].
+func (f Func) features(b *Builder) *nn.Node {
+	parts := []*nn.Node{f.At.Inputs(b), f.Values(b)}
+	if f.observed != nil {
+		parts = append(parts, f.observed)
+	}
+	return b.Concat(parts...)
+}
+
+// leaves returns the functions in a nested tuple, from left to right.
+func (f Func) leaves() []Func {
+	if f.Branches == nil {
+		return []Func{f}
+	}
+	var all []Func
+	for _, branch := range f.Branches {
+		all = append(all, branch.leaves()...)
+	}
+	return all
+}
+
+// Builder is a graph in which a model is being built, scoped to one coder.
+type Builder struct {
+	*nn.Graph
+	*wiring
+	path string
+}
+
+// Dims returns the number of inputs and outputs of the model's data.
+func (b *Builder) Dims() (x, y int) { return b.xDim, b.yDim }
+
+// Apply runs an inner coder. The name sets its parameters apart from those of
+// its siblings, and locates its mistakes.
+func (b *Builder) Apply(name string, c Coder, f Func, at Points) Func {
+	if b.Err() != nil {
+		return f
+	}
+	inner := &Builder{b.In(name), b.wiring, b.path + "." + name}
+	if part, ok := c.(Part); ok {
+		c = part.Coder
+	}
+	if c == nil {
+		b.Failf("the coder is nil")
+	} else {
+		f = c.Code(inner, f, at)
+	}
+	if b.Err() != nil && b.culprit == "" {
+		b.culprit = fmt.Sprintf("%s (%s)", inner.path[1:], kindOf(c))
+	}
+	return f
+}
+
+// failure returns the first mistake, with the part that made it.
+func (b *Builder) failure() error {
+	switch {
+	case b.Err() == nil:
+		return nil
+	case b.culprit == "":
+		return fmt.Errorf("np: %w", b.Err())
+	}
+	return fmt.Errorf("np: %s: %w", b.culprit, b.Err())
+}

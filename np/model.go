@@ -1,0 +1,86 @@
+package np
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/nplab/nplab/np/nn"
+	"github.com/nplab/nplab/process"
+)
+
+// Architecture is everything about a model but its weights and scaling.
+type Architecture struct {
+	Name       string // For people; optional.
+	Encoder    Coder
+	Decoder    Coder
+	XDim, YDim int // Inputs and outputs of the data. Zero counts as one.
+}
+
+// Model is a neural process. It is a [process.Predictor].
+type Model struct {
+	// Scaling may be set before training; see [Standardise].
+	Scaling Scaling
+
+	arch     Architecture
+	params   *nn.Params
+	predict  *program
+	programs sync.Map // From programKey to a function that compiles once.
+	history  History
+}
+
+// New returns an untrained model of one input and one output. It fails, naming
+// the part, if the coders do not fit together. For other dimensions or another
+// seed, see [Architecture.Build].
+func New(encoder, decoder Coder) (*Model, error) {
+	return Architecture{Encoder: encoder, Decoder: decoder}.Build(0)
+}
+
+// Build returns an untrained model whose weights follow from the seed.
+func (a Architecture) Build(seed uint64) (*Model, error) {
+	if min(a.XDim, a.YDim) < 0 || max(a.XDim, a.YDim) > nn.MaxWidth {
+		return nil, fmt.Errorf("np: a model cannot have %d inputs and %d outputs", a.XDim, a.YDim)
+	}
+	a.XDim, a.YDim = max(a.XDim, 1), max(a.YDim, 1)
+	m := &Model{arch: a, params: nn.NewParams(seed)}
+	var err error
+	if m.predict, err = m.compile(programKey{}); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// Architecture returns what the model was built from.
+func (m *Model) Architecture() Architecture { return m.arch }
+
+// Params returns the model's weights.
+func (m *Model) Params() *nn.Params { return m.params }
+
+// Latent reports whether the encoder draws a latent variable.
+func (m *Model) Latent() bool { return m.predict.latents > 0 }
+
+// History returns how the model was last trained.
+func (m *Model) History() History { return m.history }
+
+// conform checks a set against the model and returns it in the model's units.
+func (m *Model) conform(what string, set process.Set) (process.Set, error) {
+	if dx, dy := set.Dims(); len(set.X) > 0 && (dx != m.arch.XDim || dy != m.arch.YDim) {
+		return set, fmt.Errorf("np: %s: the model takes %d inputs and %d outputs, not %d and %d; set XDim and YDim", what, m.arch.XDim, m.arch.YDim, dx, dy)
+	}
+	set.XDim, set.YDim = m.arch.XDim, m.arch.YDim
+	if err := set.Check(); err != nil {
+		return set, fmt.Errorf("np: %s: %w", what, err)
+	}
+	if err := m.checkScaling(); err != nil {
+		return set, fmt.Errorf("np: %w", err)
+	}
+	set = set.Observed()
+	set.X, set.Y = m.Scaling.X.apply(set.X), m.Scaling.Y.apply(set.Y)
+	return set, nil
+}
+
+func (m *Model) checkScaling() error {
+	if err := m.Scaling.X.check(m.arch.XDim); err != nil {
+		return err
+	}
+	return m.Scaling.Y.check(m.arch.YDim)
+}

@@ -1,0 +1,48 @@
+package np
+
+// grid returns the grid of a convolutional model, with the paper's margin.
+func (s Spec) grid(paperMargin float64) Discretisation {
+	if s.paper() {
+		return Discretisation{64, paperMargin}
+	}
+	return Grid(32 * s.Resolution / float64(s.XDim*s.XDim))
+}
+
+func (s Spec) setConv() SetConvCoder {
+	if s.paper() {
+		return SetConvCoder{Gain: 1, Epsilon: 1e-8}
+	}
+	return SetConv()
+}
+
+// cnn returns a network on a grid, with the given channels and blocks if compact.
+func (s Spec) cnn(grid Discretisation, channels, blocks, outputs int) CNNCoder {
+	c := CNNCoder{Channels: s.width(channels), Blocks: blocks, Outputs: outputs, Residual: 0.5, LastGain: 0.1}
+	if s.paper() {
+		c = CNNCoder{Channels: 64, Blocks: 8, Outputs: outputs, LastGain: 1}
+	}
+	c.Size = FilterSize(s.ReceptiveField, grid.PointsPerUnit, c.Blocks)
+	return c
+}
+
+// convMap returns the two halves of a ConvCNP with the given outputs.
+func (s Spec) convMap(outputs int) (encoder, decoder Coder) {
+	grid := s.grid(0.1)
+	return Functional(grid, Chain(s.setConv(), Deterministic())), Chain(s.cnn(grid, 32, 6, outputs), s.setConv())
+}
+
+func convCNP(s Spec) Recipe {
+	encoder, decoder := s.convMap(2 * s.YDim)
+	return s.conditional(encoder, Chain(decoder, s.gaussian()), 8000)
+}
+
+func convNP(s Spec) Recipe {
+	grid, latents := s.grid(1), 4*s.YDim
+	if s.paper() {
+		latents = 16
+	}
+	return s.latent(
+		Functional(grid, Chain(s.setConv(), s.cnn(grid, 32, 6, 2*latents), s.gaussian())),
+		Chain(s.cnn(grid, 32, 4, 2*s.YDim), s.setConv(), s.gaussian()),
+		3000, ImportanceWeighted(4))
+}

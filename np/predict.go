@@ -1,0 +1,157 @@
+package np
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/nplab/nplab/internal/parallel"
+	"github.com/nplab/nplab/np/nn"
+	"github.com/nplab/nplab/process"
+)
+
+// Options say how a model predicts. The zero value is the default.
+type Options struct {
+	// Samples is the number of draws of a latent variable. Zero means 64.
+	Samples int
+	// Seed fixes those draws.
+	Seed uint64
+	// TrainingGrid uses grids with the training margin, as the papers do. It is
+	// cheaper, but the edges make one prediction depend on the other inputs.
+	TrainingGrid bool
+}
+
+func (o Options) samples() int { return cmp.Or(o.Samples, 64) }
+
+// chunk returns the settings for chunk c of the samples.
+func (o Options) chunk(c, samples int) runSettings {
+	return runSettings{windowed: !o.TrainingGrid, firstSample: c * sampleChunk, samples: min(sampleChunk, samples-c*sampleChunk)}
+}
+
+func chunks(n, size int) int { return (n + size - 1) / size }
+
+var errNotFinite = errors.New("np: the prediction is not finite; bring x and y to the scale that the model was trained on, or set its Scaling")
+
+// Predict implements [process.Predictor] with the default options. A latent
+// model's prediction is a [process.Mixture] over draws of the latent variable.
+func (m *Model) Predict(ctx context.Context, observed process.Set, x []float64) (process.Prediction, error) {
+	return m.With(Options{}).Predict(ctx, observed, x)
+}
+
+// With returns the model as a predictor with other options.
+func (m *Model) With(options Options) process.Predictor { return predictor{m, options} }
+
+type predictor struct {
+	model   *Model
+	options Options
+}
+
+// maxPredicted bounds targets × samples, which a prediction holds in memory.
+const maxPredicted = 1 << 27
+
+func (p predictor) Predict(ctx context.Context, observed process.Set, x []float64) (process.Prediction, error) {
+	m := p.model
+	o, err := NPML(p.options.samples()).checked(m, maxSamples)
+	if err != nil {
+		return process.Prediction{}, err
+	}
+	task := scaledTask{seed: p.options.Seed}
+	if task.context, err = m.conform("context", observed); err != nil {
+		return process.Prediction{}, err
+	}
+	if err := process.CheckInputs(x, m.arch.XDim); err != nil {
+		return process.Prediction{}, fmt.Errorf("np: targets: %w", err)
+	}
+	task.target = process.Set{X: m.Scaling.X.apply(x), XDim: m.arch.XDim, YDim: m.arch.YDim}
+	if n := task.target.Len(); n*o.Samples > maxPredicted {
+		return process.Prediction{}, fmt.Errorf("np: %d targets × %d samples is past the limit of %d; ask for fewer of either", n, o.Samples, maxPredicted)
+	}
+	values, err := p.evaluate(ctx, task, o.Samples)
+	if err != nil {
+		return process.Prediction{}, err
+	}
+	mixture := make(process.Mixture, len(values))
+	for sample := range mixture {
+		mixture[sample] = m.predict.law.distribution(values[sample], m.Scaling)
+	}
+	observed.XDim, observed.YDim = m.arch.XDim, m.arch.YDim
+	prediction := process.Prediction{Distribution: mixture, Context: observed, X: x}
+	if !m.Latent() {
+		prediction.Distribution = mixture[0]
+	}
+	return prediction, nil
+}
+
+// groups divides the targets into neighbours that are predicted together, which
+// bounds memory. A nil group is all the targets.
+func (p predictor) groups(task scaledTask) [][]int {
+	n, dim := task.target.Len(), task.target.XDim
+	size := max(1024, task.context.Len()) // Each group encodes the context again.
+	if n <= size || !p.model.predict.separable || p.options.TrainingGrid {
+		return [][]int{nil}
+	}
+	order := make([]int, n)
+	for i := range order {
+		order[i] = i
+	}
+	x := task.target.X
+	slices.SortFunc(order, func(i, j int) int { return cmp.Or(cmp.Compare(x[i*dim], x[j*dim]), i-j) })
+	return slices.Collect(slices.Chunk(order, size))
+}
+
+// evaluate returns the output law's parameters, by sample and node.
+func (p predictor) evaluate(ctx context.Context, task scaledTask, samples int) ([][][]float64, error) {
+	program, groups := p.model.predict, p.groups(task)
+	nodes, values := program.law.nodes(), make([][][]float64, samples)
+	for sample := range values {
+		values[sample] = make([][]float64, len(nodes))
+		for k := 0; k < len(nodes) && groups[0] != nil; k++ {
+			values[sample][k] = make([]float64, task.target.Len()*nn.Width(nodes[k]))
+		}
+	}
+	return values, parallel.For(len(groups)*chunks(samples, sampleChunk), func(i int) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		group, settings, part, finite := groups[i%len(groups)], p.options.chunk(i/len(groups), samples), task, true
+		if dim := task.target.XDim; group != nil {
+			part.target.X = make([]float64, 0, len(group)*dim)
+			for _, j := range group {
+				part.target.X = append(part.target.X, task.target.X[j*dim:(j+1)*dim]...)
+			}
+		}
+		err := program.run([]scaledTask{part}, settings, nil, func(outputs []nn.Tensor) {
+			for sample := range settings.samples {
+				for k, t := range outputs {
+					finite = scatter(&values[settings.firstSample+sample][k], t.Block(0, sample), group) && finite
+				}
+			}
+		})
+		switch {
+		case err != nil:
+			return fmt.Errorf("np: %w", err)
+		case !finite:
+			return errNotFinite
+		}
+		return nil
+	})
+}
+
+// scatter copies the rows of a group to their places in dst or, for a nil group,
+// makes dst. It reports whether they are all finite.
+func scatter(dst *[]float64, block []float32, group []int) bool {
+	if group == nil {
+		*dst, group = make([]float64, len(block)), []int{0}
+	}
+	width, sum := len(block)/len(group), 0.0
+	for i, row := range group {
+		for j, v := range block[i*width : (i+1)*width] {
+			(*dst)[row*width+j] = float64(v)
+			sum += float64(v)
+		}
+	}
+	return !math.IsNaN(sum - sum)
+}
