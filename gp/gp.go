@@ -19,6 +19,8 @@ import (
 var (
 	_ process.Predictor = Process{}
 	_ process.Predictor = Diagonal{}
+	_ process.Predictor = Fitted{}
+	_ process.Predictor = Sparse{}
 )
 
 // Process is a Gaussian process prior, observed through independent noise.
@@ -49,7 +51,7 @@ func (p Process) usable(observed process.Set) (process.Set, error) {
 
 func checkExact(n int) error {
 	if n > process.MaxJoint {
-		return fmt.Errorf("gp: %d points are past the exact method's limit of %d; use fewer", n, process.MaxJoint)
+		return fmt.Errorf("gp: %d points are past the exact method's limit of %d; use gp.Sparse", n, process.MaxJoint)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package gp
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -66,49 +67,59 @@ func (p *Posterior) project(v compute.Matrix[float64], x []float64) {
 // At predicts new observations at x. The prediction's Signal is the noiseless
 // function. Marginals take O(n²) time for each input, and little memory.
 func (p *Posterior) At(ctx context.Context, x []float64) (process.Prediction, error) {
-	dim, _ := p.data.Dims()
+	return p.prior.predict(ctx, p.data, x, p.white, func(s *compute.Scratch, x []float64, points int) (removed, added compute.Matrix[float64]) {
+		removed = s.Matrix64(p.u.Rows, points)
+		p.project(removed, x)
+		return removed, compute.Matrix[float64]{Cols: points}
+	})
+}
+
+// features gives two matrices R and A with a column for each of some points, such
+// that their posterior covariance is k(x, x) − RᵀR + AᵀA. The last that has rows
+// also carries the mean.
+type features func(s *compute.Scratch, x []float64, points int) (removed, added compute.Matrix[float64])
+
+// predict computes the marginals a chunk of inputs at a time, and leaves the
+// covariance until it is asked for.
+func (p Process) predict(ctx context.Context, data process.Set, x, white []float64, project features) (process.Prediction, error) {
+	dim, _ := data.Dims()
 	if err := process.CheckInputs(x, dim); err != nil {
 		return process.Prediction{}, fmt.Errorf("gp: targets: %w", err)
 	}
-	x = slices.Clone(x)
-	n, m := p.u.Rows, len(x)/dim
-	marginals, err := p.prior.marginals(ctx, x, dim, func(s *compute.Scratch, mean, variance, x []float64) {
-		v := s.Matrix64(n, len(mean))
-		p.project(v, x)
-		compute.AddProduct(compute.View(mean, 1, v.Cols), 1, compute.View(p.white, 1, n), v)
-		addColumnSquares(variance, -1, v)
-	})
-	joint := process.NewGaussian(marginals, func(dst []float64) {
-		cov, v := compute.View(dst, m, m), compute.View(make([]float64, n*m), n, m)
-		covariance(cov, p.prior.Kernel, x, 0)
-		p.project(v, x)
-		compute.AddProductT(cov, -1, v, v)
-	})
-	return process.Prediction{Distribution: joint, Context: p.data, X: x}, err
-}
-
-// marginals returns the prior's marginals at x, as changed by update, which
-// sees one chunk of inputs at a time.
-func (p Process) marginals(ctx context.Context, x []float64, dim int, update func(s *compute.Scratch, mean, variance, x []float64)) (process.Independent, error) {
 	const chunk = 256
-	m := len(x) / dim
-	d := process.Independent{
+	x, m := slices.Clone(x), len(x)/dim
+	marginals := process.Independent{
 		Means:          slices.Repeat([]float64{p.Mean}, m),
 		SignalVariance: make([]float64, m),
 		NoiseVariance:  slices.Repeat([]float64{p.NoiseVariance}, m),
 	}
-	return d, parallel.For((m+chunk-1)/chunk, func(c int) error {
+	err := parallel.For((m+chunk-1)/chunk, func(c int) error {
 		s := compute.Borrow()
 		defer s.Return()
 		lo, hi := c*chunk, min((c+1)*chunk, m)
-		variance := d.SignalVariance[lo:hi]
+		variance := marginals.SignalVariance[lo:hi]
 		variances(variance, p.Kernel, x[lo*dim:hi*dim])
-		update(s, d.Means[lo:hi], variance, x[lo*dim:hi*dim])
+		removed, added := project(s, x[lo*dim:hi*dim], hi-lo)
+		addColumnSquares(variance, -1, removed)
+		addColumnSquares(variance, 1, added)
 		for i, v := range variance {
 			variance[i] = max(v, 0) // Rounding can leave −10⁻¹⁶.
 		}
+		if added.Rows == 0 {
+			added = removed
+		}
+		compute.AddProduct(compute.View(marginals.Means[lo:hi], 1, hi-lo), 1, compute.View(white, 1, len(white)), added)
 		return ctx.Err()
 	})
+	joint := process.NewGaussian(marginals, func(dst []float64) {
+		s, cov := compute.Borrow(), compute.View(dst, m, m)
+		defer s.Return()
+		covariance(cov, p.Kernel, x, 0)
+		removed, added := project(s, x, m)
+		compute.AddProductT(cov, -1, removed, removed)
+		compute.AddProductT(cov, 1, added, added)
+	})
+	return process.Prediction{Distribution: joint, Context: data, X: x}, err
 }
 
 func addColumnSquares(dst []float64, sign float64, m compute.Matrix[float64]) {
@@ -117,4 +128,31 @@ func addColumnSquares(dst []float64, sign float64, m compute.Matrix[float64]) {
 			dst[j] += sign * v * v
 		}
 	}
+}
+
+// Add returns the posterior given one more observation, in O(n²) time. It
+// factorises again only if the new point needs more jitter.
+func (p *Posterior) Add(x []float64, y float64) (*Posterior, error) {
+	dim, _ := p.data.Dims()
+	point, err := p.prior.usable(process.Set{X: x, Y: []float64{y}, XDim: dim})
+	if err != nil || point.Len() == 0 {
+		return p, err
+	}
+	n, data := p.u.Rows, p.data.Union(point)
+	column, prior := make([]float64, n), []float64{0}
+	p.project(compute.View(column, n, 1), x)
+	variances(prior, p.prior.Kernel, x)
+	diagonal := prior[0] + p.prior.NoiseVariance + p.jitter
+	pivot := diagonal - floats.Dot(column, column)
+	if !(pivot > compute.LeastPivot*diagonal) || checkExact(n+1) != nil {
+		return p.prior.Condition(data)
+	}
+	next := &Posterior{prior: p.prior, data: data, jitter: p.jitter, u: compute.View(make([]float64, (n+1)*(n+1)), n+1, n+1)}
+	for i, v := range column {
+		copy(next.u.Row(i)[i:], p.u.Row(i)[i:])
+		*next.u.At(i, n) = v
+	}
+	*next.u.At(n, n) = math.Sqrt(pivot)
+	next.whiten()
+	return next, nil
 }

@@ -16,7 +16,9 @@ type AttentionCoder struct {
 
 // Attention returns the encoder of the attentive NP (Kim et al. 2019). The two
 // perceptrons must end in the same width, a multiple of the heads.
-func Attention(key, value MLPCoder, heads int) AttentionCoder { return AttentionCoder{key, value, heads} }
+func Attention(key, value MLPCoder, heads int) AttentionCoder {
+	return AttentionCoder{key, value, heads}
+}
 
 // Code implements [Coder].
 func (c AttentionCoder) Code(b *Builder, f Func, at Points) Func {

@@ -18,18 +18,21 @@ const (
 	Paper   Size = "paper"   // As in Bruinsma et al. (2021), with their optimiser and budget.
 )
 
+// FindSize returns a size by name.
+func FindSize(name string) (Size, error) { return names.Parse("size", name, Compact, Paper) }
+
 // Spec adapts a named model to its data. The zero value is the compact model for
 // one input and one output, both of order one.
 type Spec struct {
-	Size       Size `json:"size"`
-	XDim, YDim int  `json:",omitzero"`
+	Size       Size
+	XDim, YDim int
 	// ReceptiveField is the width, in units of x, that a convolutional model sees
 	// around a point. Zero means 2.
-	ReceptiveField float64 `json:"receptiveField,omitzero"`
+	ReceptiveField float64
 	// Resolution multiplies the density of a compact model's grids, and Capacity
 	// its widths. Zero means 1.
-	Resolution float64 `json:"resolution,omitzero"`
-	Capacity   float64 `json:"capacity,omitzero"`
+	Resolution float64
+	Capacity   float64
 }
 
 func (s Spec) paper() bool { return s.Size == Paper }
@@ -47,8 +50,8 @@ func (s Spec) gaussian() Coder {
 
 // Recipe is a named model with the way to train it.
 type Recipe struct {
-	Architecture Architecture
-	Training     TrainConfig
+	Architecture Architecture `json:"architecture,omitzero"`
+	Training     TrainConfig  `json:"training,omitzero"`
 }
 
 // Entry describes a named model.
@@ -56,17 +59,37 @@ type Entry struct {
 	Name    string // As typed.
 	Title   string // As printed.
 	Summary string
+	Traits  Traits
 	recipe  func(Spec) Recipe
 }
 
+// Traits are the properties that a model declares, and is tested for.
+type Traits uint
+
+// The traits.
+const (
+	Latent      Traits = 1 << iota // It draws a latent variable.
+	Correlated                     // Its predictions have covariances.
+	Equivariant                    // Shifting all inputs shifts the prediction.
+	MultiOutput                    // It takes several outputs, with cells missing.
+	TwoInputs                      // It takes two inputs.
+	ManyInputs                     // It takes any number.
+
+	pointwise     = MultiOutput | TwoInputs | ManyInputs
+	convolutional = MultiOutput | TwoInputs | Equivariant
+)
+
+// Has reports whether all the given traits are declared.
+func (t Traits) Has(traits Traits) bool { return t&traits == traits }
+
 var catalogue = []Entry{
-	{"cnp", "CNP", "conditional NP: a deep set and an MLP (Garnelo et al. 2018)", cnp},
-	{"np", "NP", "a CNP with a global latent variable (Garnelo et al. 2018)", latentNP},
-	{"acnp", "ACNP", "a CNP with attention (Kim et al. 2019)", acnp},
-	{"anp", "ANP", "an NP with attention (Kim et al. 2019)", anp},
-	{"convcnp", "ConvCNP", "translation-equivariant CNP (Gordon et al. 2020)", convCNP},
-	{"convnp", "ConvNP", "a ConvCNP with a latent function (Foong et al. 2020)", convNP},
-	{"gnp", "GNP", "Gaussian NP: a mean map and a kernel map (Bruinsma et al. 2021)", gnp},
+	{"cnp", "CNP", "conditional NP: a deep set and an MLP (Garnelo et al. 2018)", pointwise, cnp},
+	{"np", "NP", "a CNP with a global latent variable (Garnelo et al. 2018)", pointwise | Latent | Correlated, latentNP},
+	{"acnp", "ACNP", "a CNP with attention (Kim et al. 2019)", pointwise, acnp},
+	{"anp", "ANP", "an NP with attention (Kim et al. 2019)", pointwise | Latent | Correlated, anp},
+	{"convcnp", "ConvCNP", "translation-equivariant CNP (Gordon et al. 2020)", convolutional, convCNP},
+	{"convnp", "ConvNP", "a ConvCNP with a latent function (Foong et al. 2020)", convolutional | Latent | Correlated, convNP},
+	{"gnp", "GNP", "Gaussian NP: a mean map and a kernel map (Bruinsma et al. 2021)", Equivariant | Correlated, gnp},
 }
 
 // Catalogue lists the named models.
@@ -83,7 +106,7 @@ func Named(name string, spec Spec) (Recipe, error) {
 	if err != nil {
 		return Recipe{}, err
 	}
-	if spec.Size, err = names.Parse("size", string(cmp.Or(spec.Size, Compact)), Compact, Paper); err != nil {
+	if spec.Size, err = FindSize(string(cmp.Or(spec.Size, Compact))); err != nil {
 		return Recipe{}, err
 	}
 	for _, v := range []float64{spec.ReceptiveField, spec.Resolution, spec.Capacity} {

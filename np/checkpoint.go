@@ -33,18 +33,13 @@ const (
 
 // description is the JSON that makes a checkpoint describe itself.
 type description struct {
-	Name     string      `json:"name"`
-	Encoder  Part        `json:"encoder"`
-	Decoder  Part        `json:"decoder"`
-	XDim     int         `json:"xDim"`
-	YDim     int         `json:"yDim"`
-	Scaling  Scaling     `json:"scaling"`
-	Training TrainConfig `json:"training,omitzero"`
+	Architecture Architecture `json:"architecture"`
+	Scaling      Scaling      `json:"scaling"`
+	Training     TrainConfig  `json:"training,omitzero"`
 }
 
 func (m *Model) describe() (string, error) {
-	a := m.arch
-	text, err := json.Marshal(description{a.Name, Part{a.Encoder}, Part{a.Decoder}, a.XDim, a.YDim, m.Scaling, m.history.Config})
+	text, err := json.Marshal(description{m.arch, m.Scaling, m.history.Config})
 	for nested := new(json.MarshalerError); errors.As(err, &nested); {
 		err = nested.Unwrap() // Each enclosing coder has added a layer.
 	}
@@ -118,7 +113,7 @@ func decode(data []byte) (*Model, error) {
 	if err := json.Unmarshal([]byte(f.Metadata[descriptionKey]), &d); err != nil {
 		return nil, err
 	}
-	m, err := Architecture{d.Name, d.Encoder.Coder, d.Decoder.Coder, d.XDim, d.YDim}.Build(0)
+	m, err := d.Architecture.Build(0)
 	if err != nil {
 		return nil, err
 	}

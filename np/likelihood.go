@@ -46,7 +46,9 @@ type HeterogeneousGaussianCoder struct {
 
 // HeterogeneousGaussian returns a Gaussian with a deviation for each point. It is
 // a latent variable in an encoder, and the prediction in a decoder.
-func HeterogeneousGaussian() HeterogeneousGaussianCoder { return HeterogeneousGaussianCoder{Floor: 1e-3} }
+func HeterogeneousGaussian() HeterogeneousGaussianCoder {
+	return HeterogeneousGaussianCoder{Floor: 1e-3}
+}
 
 // Code implements [Coder].
 func (c HeterogeneousGaussianCoder) Code(b *Builder, f Func, _ Points) Func {

@@ -1,6 +1,7 @@
 package np
 
 import (
+	"encoding/json"
 	"fmt"
 	"sync"
 
@@ -14,6 +15,28 @@ type Architecture struct {
 	Encoder    Coder
 	Decoder    Coder
 	XDim, YDim int // Inputs and outputs of the data. Zero counts as one.
+}
+
+// architectureJSON is the stored form of an architecture.
+type architectureJSON struct {
+	Name    string `json:"name"`
+	Encoder Part   `json:"encoder"`
+	Decoder Part   `json:"decoder"`
+	XDim    int    `json:"xDim"`
+	YDim    int    `json:"yDim"`
+}
+
+// MarshalJSON implements [json.Marshaler]. The coders must be known to [Register].
+func (a Architecture) MarshalJSON() ([]byte, error) {
+	return json.Marshal(architectureJSON{a.Name, Part{a.Encoder}, Part{a.Decoder}, a.XDim, a.YDim})
+}
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (a *Architecture) UnmarshalJSON(data []byte) error {
+	var j architectureJSON
+	err := json.Unmarshal(data, &j)
+	*a = Architecture{j.Name, j.Encoder.Coder, j.Decoder.Coder, j.XDim, j.YDim}
+	return err
 }
 
 // Model is a neural process. It is a [process.Predictor].

@@ -1,11 +1,11 @@
 package np
 
-// grid returns the grid of a convolutional model, with the paper's margin.
-func (s Spec) grid(paperMargin float64) Discretisation {
+// grid returns the grid of a convolutional model.
+func (s Spec) grid(compactDensity, paperMargin float64) Discretisation {
 	if s.paper() {
 		return Discretisation{64, paperMargin}
 	}
-	return Grid(32 * s.Resolution / float64(s.XDim*s.XDim))
+	return Grid(min(compactDensity, 32/float64(s.XDim*s.XDim)) * s.Resolution)
 }
 
 func (s Spec) setConv() SetConvCoder {
@@ -27,22 +27,34 @@ func (s Spec) cnn(grid Discretisation, channels, blocks, outputs int) CNNCoder {
 
 // convMap returns the two halves of a ConvCNP with the given outputs.
 func (s Spec) convMap(outputs int) (encoder, decoder Coder) {
-	grid := s.grid(0.1)
+	grid := s.grid(32, 0.1)
 	return Functional(grid, Chain(s.setConv(), Deterministic())), Chain(s.cnn(grid, 32, 6, outputs), s.setConv())
+}
+
+// brisk adjusts a compact convolutional recipe: these networks learn fastest from
+// small batches at twice the usual rates.
+func (s Spec) brisk(r Recipe) Recipe {
+	if !s.paper() {
+		r.Training.Batch = 8
+		r.Training.Optimiser.Rate *= 2
+		r.Training.Optimiser.MuonRate *= 2
+	}
+	return r
 }
 
 func convCNP(s Spec) Recipe {
 	encoder, decoder := s.convMap(2 * s.YDim)
-	return s.conditional(encoder, Chain(decoder, s.gaussian()), 8000)
+	return s.brisk(s.conditional(encoder, Chain(decoder, s.gaussian()), 12_000))
 }
 
 func convNP(s Spec) Recipe {
-	grid, latents := s.grid(1), 4*s.YDim
+	// Every latent cell costs the bound something, so the compact grid is coarse.
+	grid, latents := s.grid(8, 1), 2*s.YDim
 	if s.paper() {
 		latents = 16
 	}
-	return s.latent(
+	return s.brisk(s.latent(
 		Functional(grid, Chain(s.setConv(), s.cnn(grid, 32, 6, 2*latents), s.gaussian())),
 		Chain(s.cnn(grid, 32, 4, 2*s.YDim), s.setConv(), s.gaussian()),
-		3000, ImportanceWeighted(4))
+		10_000, ImportanceWeighted(2)))
 }

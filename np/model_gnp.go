@@ -11,9 +11,9 @@ func gnp(s Spec) Recipe {
 	r := s.conditional(
 		Parallel(meanEncoder, Functional(grid, Chain(pairs, Deterministic()))),
 		Chain(Parallel(meanDecoder, Chain(s.cnn(grid, 16, 6, 1), root)), likelihood),
-		3000)
+		4000)
 	if s.paper() {
 		r.Training.SettleSteps = paperEpoch
 	}
-	return r
+	return s.brisk(r)
 }

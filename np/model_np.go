@@ -52,7 +52,9 @@ func (s Spec) globalLatent() Coder {
 
 func (s Spec) mlpDecoder() Coder { return Chain(Materialise(), s.head(4, 2*s.YDim), s.gaussian()) }
 
-func cnp(s Spec) Recipe { return s.conditional(Parallel(s.inputs(), s.deepSet()), s.mlpDecoder(), 20_000) }
+func cnp(s Spec) Recipe {
+	return s.conditional(Parallel(s.inputs(), s.deepSet()), s.mlpDecoder(), 20_000)
+}
 
 func acnp(s Spec) Recipe {
 	return s.conditional(Parallel(s.inputs(), s.attention()), s.mlpDecoder(), 10_000)

@@ -49,7 +49,9 @@ func NPML(samples int) Objective { return Objective{Estimator: ByPrior, Samples:
 func ELBO(samples int) Objective { return Objective{ByELBO, samples, true} }
 
 // ImportanceWeighted returns the importance-weighted bound.
-func ImportanceWeighted(samples int) Objective { return Objective{Estimator: ByImportance, Samples: samples} }
+func ImportanceWeighted(samples int) Objective {
+	return Objective{Estimator: ByImportance, Samples: samples}
+}
 
 // Limits on the draws of a latent variable. Training holds them all at once.
 const (

@@ -15,6 +15,10 @@ import (
 	"github.com/nplab/nplab/process"
 )
 
+// Numerics is the revision of everything that decides a trained model's weights
+// and scores, given its settings. Saved work of another revision is not resumed.
+const Numerics = 1
+
 // TrainConfig fixes a training run, given the model and the source of tasks.
 type TrainConfig struct {
 	Steps     int                `json:"steps"`
@@ -104,7 +108,11 @@ func NewTrainer(m *Model, source process.Source, config TrainConfig) (*Trainer, 
 // If the loss stops being finite it fails, and leaves the last checkpoint alone.
 func (t *Trainer) Run(ctx context.Context) error {
 	if t.Checkpoint != "" && t.optimiser.Step == 0 {
-		if err := t.resume(); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		err := t.resume()
+		if errors.Is(err, fs.ErrNotExist) {
+			err = t.save() // Finds out now if it cannot be written.
+		}
+		if err != nil {
 			return err
 		}
 	}

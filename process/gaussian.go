@@ -29,7 +29,7 @@ type Gaussian struct {
 
 // NewGaussian returns the normal distribution with the given marginals whose
 // signal is correlated. fill must write at least the upper triangle of the
-// signal's covariance into a row-major square matrix.
+// signal's covariance into a row-major square matrix of zeros.
 func NewGaussian(marginals Independent, fill func(dst []float64)) *Gaussian {
 	d := &Gaussian{marginals: marginals, fill: fill}
 	d.factor = sync.OnceValues(func() (compute.Matrix[float64], error) { return d.factorOf(nil) })
@@ -151,7 +151,7 @@ func (d LowRank) dense() *Gaussian {
 	return NewGaussian(d.marginals(), func(dst []float64) {
 		s := compute.Borrow()
 		defer s.Return()
-		compute.Gram(s, compute.View(dst, len(d.Means), len(d.Means)), d.root(), nil)
+		compute.AddGram(s, compute.View(dst, len(d.Means), len(d.Means)), d.root())
 	})
 }
 

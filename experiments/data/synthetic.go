@@ -116,6 +116,9 @@ func (g Generator) Source(setting Setting, size func(*rand.Rand) int) process.So
 	})
 }
 
+// Exactly returns a fixed context size, for [Generator.Source].
+func Exactly(n int) func(*rand.Rand) int { return func(*rand.Rand) int { return n } }
+
 // Uniform returns the paper's training tasks: 0 to Points context points, all
 // equally likely.
 func (g Generator) Uniform() process.Source {

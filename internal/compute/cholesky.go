@@ -2,6 +2,10 @@ package compute
 
 import "math"
 
+// strip is the height of the products that update a symmetric matrix, so that
+// little of its lower triangle is computed.
+const strip = 48
+
 // Cholesky overwrites the upper triangle of the symmetric matrix a with U such
 // that a = UᵀU, and reports whether a was positive definite. It reads only the
 // upper triangle, and leaves arbitrary values in the lower.
@@ -23,7 +27,6 @@ func factorRows(a Matrix[float64], lo, hi int) bool {
 	if !factorRows(a, lo, mid) {
 		return false
 	}
-	const strip = 48 // Rows per product, so that little of the lower triangle is computed.
 	for i := mid; i < hi; i += strip {
 		k := min(i+strip, hi)
 		AddProductT(a.Slice(i, k, i, n), -1, a.Slice(lo, mid, i, k), a.Slice(lo, mid, i, n))
@@ -103,6 +106,10 @@ func LogNormal(u Matrix[float64], r []float64) float64 {
 // HalfLog2Pi is ½ log 2π.
 const HalfLog2Pi = 0.91893853320467274178032973640562
 
+// LeastPivot is the smallest part of a variance that may remain after conditioning
+// on earlier points. Less is mostly rounding error.
+const LeastPivot = 1e-12
+
 // CholeskyWithJitter is Cholesky for a matrix that may be singular, as the
 // covariance of close or repeated noiseless points is. When rounding error would
 // decide the factor, it adds to the diagonal the least of 10⁻¹⁰, 10⁻⁹, … 10⁻⁶
@@ -127,7 +134,7 @@ func CholeskyWithJitter(a Matrix[float64]) (jitter float64, ok bool) {
 		}
 		ok = Cholesky(a)
 		for i, rest := 0, saved; i < n && ok; i, rest = i+1, rest[n-i:] {
-			ok = a.Row(i)[i]*a.Row(i)[i] > 1e-12*rest[0]
+			ok = a.Row(i)[i]*a.Row(i)[i] > LeastPivot*rest[0]
 		}
 		if ok {
 			break

@@ -2,8 +2,8 @@ package compute
 
 import "math"
 
-// Gram sets dst to root·rootᵀ plus a diagonal.
-func Gram(s *Scratch, dst, root Matrix[float64], diagonal []float64) {
+// AddGram adds root·rootᵀ to the upper triangle of dst, and to a little of the lower.
+func AddGram(s *Scratch, dst, root Matrix[float64]) {
 	defer s.Release(s.Mark())
 	rootT := s.Matrix64(root.Cols, root.Rows)
 	for i := range root.Rows {
@@ -11,9 +11,9 @@ func Gram(s *Scratch, dst, root Matrix[float64], diagonal []float64) {
 			rootT.Data[j*root.Rows+i] = v
 		}
 	}
-	Product(dst, 1, root, rootT)
-	for i, v := range diagonal {
-		dst.Row(i)[i] += v
+	for i, n := 0, root.Rows; i < n; i += strip {
+		k := min(i+strip, n)
+		AddProduct(dst.Slice(i, k, i, n), 1, root.RowRange(i, k), rootT.ColRange(i, n))
 	}
 }
 
@@ -40,8 +40,11 @@ func LogNormalGrad(s *Scratch, dCov, u Matrix[float64], white []float64) {
 func LogNormalRoot(s *Scratch, r []float64, root Matrix[float64], noise []float64, gradient bool) float64 {
 	defer s.Release(s.Mark())
 	n := len(r)
-	u := s.Matrix64(n, n)
-	Gram(s, u, root, noise)
+	u := View(s.F64.Zeros(n*n), n, n)
+	for i, v := range noise {
+		*u.At(i, i) = v
+	}
+	AddGram(s, u, root)
 	if !Cholesky(u) {
 		for i := range r {
 			r[i] = math.NaN()

@@ -23,43 +23,31 @@ func (g *Graph) onPairs(name string, k kernel, values, logScale, at *Node) *Node
 	return g.apply(spec{name: name, kernel: k, cols: 1, constants: 1}, values, logScale, at)
 }
 
-// strip is the columns of one row of pairs that an operation touches.
-type strip struct {
-	task, sample, point int
-	row                 int  // Within the bump.
-	cols                span // Of the matrix.
-	offset              int  // Of the first of those cells in the band.
-}
+// pairSite is an off-grid point and a sample.
+type pairSite struct{ task, sample, point int }
 
-func (s strip) cells(pairs *Tensor) []float32 {
-	return pairs.Block(s.task, s.sample)[s.offset:][:s.cols.len()]
-}
-
-// eachStrip calls f for each off-grid point, sample and row under the point's
-// bump. Strips are cut to the bump if round, and to the kept band otherwise.
-func eachStrip(m *Machine, free, pairs *Points, samples int, logScale float32, round bool, f func(b *bump, s strip)) {
-	b, cutoff := &m.bump, ReadCutoff
-	if round {
-		cutoff = writeCutoff
-	}
+// eachPairBump calls f for each off-grid point and sample, with the point's bump
+// on one axis of the pairs.
+func eachPairBump(m *Machine, free, pairs *Points, samples int, logScale float32, cutoff float64, f func(b *bump, at pairSite)) {
 	for task := range pairs.tasks {
-		mark, l := m.scratch.Mark(), &pairs.tasks[task]
-		*b = newBump(&m.scratch, l, logScale, cutoff)
+		mark := m.scratch.Mark()
+		m.bump = newBump(&m.scratch, &pairs.tasks[task], logScale, cutoff)
 		for point, x := range free.tasks[task].x {
-			b.centre([]float64{x}, m.training)
-			for i := b.cols.lo; i < b.cols.hi; i++ {
-				lo, hi := l.shape.Span(i)
-				cols := span{max(lo, i-l.keep), min(hi, i+l.keep+1)}
-				if round {
-					cols = span{max(lo, b.cols.lo), min(hi, b.cols.hi)}
-				}
-				for sample := range samples {
-					f(b, strip{task, sample, point, i - b.cols.lo, cols, l.shape.Offset(i) + cols.lo - lo})
-				}
+			m.bump.centre([]float64{x}, m.training)
+			for sample := range samples {
+				f(&m.bump, pairSite{task, sample, point})
 			}
 		}
 		m.scratch.Release(mark)
 	}
+}
+
+// strip returns the cells of row i of a band that lie in columns [lo, hi), and the
+// column of the first.
+func strip(shape compute.Band, cells []float32, i, lo, hi int) ([]float32, int) {
+	first, end := shape.Span(i)
+	lo, hi = max(lo, first), min(hi, end)
+	return cells[shape.Offset(i)+lo-first:][:hi-lo], lo
 }
 
 type toPairs struct{}
@@ -67,47 +55,66 @@ type toPairs struct{}
 func (toPairs) forward(m *Machine, in []Tensor) Tensor {
 	out := m.NewTensor(in[2].Points, in[0].Samples, 1)
 	clear(out.Data)
-	eachStrip(m, in[0].Points, out.Points, out.Samples, in[1].Data[0], true, func(b *bump, s strip) {
-		value := in[0].Block(s.task, s.sample)[s.point]
-		compute.AddScaled(s.cells(&out), value*b.weights[s.row], b.weights[s.cols.lo-b.cols.lo:])
+	eachPairBump(m, in[0].Points, out.Points, out.Samples, in[1].Data[0], writeCutoff, func(b *bump, at pairSite) {
+		value, cells := in[0].Block(at.task, at.sample)[at.point], out.Block(at.task, at.sample)
+		for i, w := range b.weights {
+			row, first := strip(b.grid.shape, cells, b.cols.lo+i, b.cols.lo, b.cols.hi)
+			compute.AddScaled(row, value*w, b.weights[first-b.cols.lo:])
+		}
 	})
 	return out
 }
 
 func (toPairs) backward(m *Machine, in, din []Tensor, out, dout Tensor) {
-	eachStrip(m, in[0].Points, out.Points, out.Samples, in[1].Data[0], true, func(b *bump, s strip) {
-		cells, first := s.cells(&dout), s.cols.lo-b.cols.lo
-		weighted, sloped := compute.Dot(cells, b.weights[first:]), compute.Dot(cells, b.slopes[first:])
-		din[0].Block(s.task, s.sample)[s.point] += b.weights[s.row] * weighted
-		din[1].Data[0] += in[0].Block(s.task, s.sample)[s.point] * (b.slopes[s.row]*weighted + b.weights[s.row]*sloped)
+	eachPairBump(m, in[0].Points, out.Points, out.Samples, in[1].Data[0], writeCutoff, func(b *bump, at pairSite) {
+		cells := dout.Block(at.task, at.sample)
+		var dValue, dScale float32
+		for i, w := range b.weights {
+			row, first := strip(b.grid.shape, cells, b.cols.lo+i, b.cols.lo, b.cols.hi)
+			weighted := compute.Dot(row, b.weights[first-b.cols.lo:])
+			dValue += w * weighted
+			dScale += b.slopes[i]*weighted + w*compute.Dot(row, b.slopes[first-b.cols.lo:])
+		}
+		din[0].Block(at.task, at.sample)[at.point] += dValue
+		din[1].Data[0] += in[0].Block(at.task, at.sample)[at.point] * dScale
 	})
 }
 
 type pairRoot struct{}
 
-// rootRow returns the strip's columns in its point's row of a root.
-func rootRow(root *Tensor, b *bump, s strip) []float32 {
-	return root.Block(s.task, s.sample)[s.point*b.grid.shape.Cols:][s.cols.lo:s.cols.hi]
+// kept returns the cells of the bump's row i that count towards the root.
+func (pairRoot) kept(b *bump, cells []float32, i int) (row []float32, first int) {
+	i += b.cols.lo
+	return strip(b.grid.shape, cells, i, i-b.grid.keep, i+b.grid.keep+1)
 }
 
-func (pairRoot) forward(m *Machine, in []Tensor) Tensor {
+func (k pairRoot) forward(m *Machine, in []Tensor) Tensor {
 	points := m.NewPoints()
 	for task, l := range in[0].Points.tasks {
 		points.add(layout{n: in[2].Points.Len(task) * l.shape.Cols})
 	}
 	out := m.NewTensor(points, in[0].Samples, 1)
 	clear(out.Data)
-	eachStrip(m, in[2].Points, in[0].Points, out.Samples, in[1].Data[0], false, func(b *bump, s strip) {
-		compute.AddScaled(rootRow(&out, b, s), b.weights[s.row], s.cells(&in[0]))
+	eachPairBump(m, in[2].Points, in[0].Points, out.Samples, in[1].Data[0], ReadCutoff, func(b *bump, at pairSite) {
+		z, root := in[0].Block(at.task, at.sample), out.Block(at.task, at.sample)[at.point*b.grid.shape.Cols:]
+		for i, w := range b.weights {
+			row, first := k.kept(b, z, i)
+			compute.AddScaled(root[first:][:len(row)], w, row)
+		}
 	})
 	return out
 }
 
-func (pairRoot) backward(m *Machine, in, din []Tensor, out, dout Tensor) {
-	eachStrip(m, in[2].Points, in[0].Points, out.Samples, in[1].Data[0], false, func(b *bump, s strip) {
-		dRow := rootRow(&dout, b, s)
-		compute.AddScaled(s.cells(&din[0]), b.weights[s.row], dRow)
-		din[1].Data[0] += b.slopes[s.row] * compute.Dot(dRow, s.cells(&in[0]))
+func (k pairRoot) backward(m *Machine, in, din []Tensor, out, dout Tensor) {
+	eachPairBump(m, in[2].Points, in[0].Points, out.Samples, in[1].Data[0], ReadCutoff, func(b *bump, at pairSite) {
+		z, dz := in[0].Block(at.task, at.sample), din[0].Block(at.task, at.sample)
+		dRoot := dout.Block(at.task, at.sample)[at.point*b.grid.shape.Cols:]
+		for i, w := range b.weights {
+			row, first := k.kept(b, z, i)
+			dRow, _ := k.kept(b, dz, i)
+			compute.AddScaled(dRow, w, dRoot[first:])
+			din[1].Data[0] += b.slopes[i] * compute.Dot(row, dRoot[first:])
+		}
 	})
 }
 

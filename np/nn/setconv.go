@@ -65,7 +65,8 @@ func (s site) value(free *Tensor) []float32 {
 }
 
 func (s site) cells(grid *Tensor) matrix {
-	return grid.block(s.task, s.sample).ColRange(s.channels.lo, s.channels.hi)
+	data := grid.Block(s.task, s.sample)
+	return matrix{Data: data[min(s.channels.lo, len(data)):], Rows: grid.Points.Len(s.task), Cols: s.channels.len(), Stride: grid.Cols}
 }
 
 func (k setConv) forward(m *Machine, in []Tensor) Tensor {

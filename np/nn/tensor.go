@@ -92,23 +92,28 @@ type Tensor struct {
 }
 
 // Block returns the rows of one task and sample.
-func (t Tensor) Block(task, sample int) []float32 { return t.block(task, sample).Data }
+func (t *Tensor) Block(task, sample int) []float32 {
+	if t.Points == nil {
+		return t.Data
+	}
+	l := &t.Points.tasks[task]
+	return t.Data[(l.start*t.Samples+min(sample, t.Samples-1)*l.n)*t.Cols:][:l.n*t.Cols]
+}
 
-func (t Tensor) block(task, sample int) matrix {
+func (t *Tensor) block(task, sample int) matrix {
 	if t.Points == nil {
 		return t.all()
 	}
-	l := &t.Points.tasks[task]
-	return compute.View(t.Data[(l.start*t.Samples+sample%t.Samples*l.n)*t.Cols:], l.n, t.Cols)
+	return compute.View(t.Block(task, sample), t.Points.Len(task), t.Cols)
 }
 
-func (t Tensor) all() matrix { return compute.View(t.Data, len(t.Data)/t.Cols, t.Cols) }
+func (t *Tensor) all() matrix { return compute.View(t.Data, len(t.Data)/t.Cols, t.Cols) }
 
 // broadcasts reports whether one row of t stands for all the points of a task.
-func (t Tensor) broadcasts() bool { return t.Points == nil || t.Points.everywhere }
+func (t *Tensor) broadcasts() bool { return t.Points == nil || t.Points.everywhere }
 
 // spread is block, broadcast to the given number of rows.
-func (t Tensor) spread(task, sample, rows int) matrix {
+func (t *Tensor) spread(task, sample, rows int) matrix {
 	m := t.block(task, sample)
 	if m.Rows == 1 && t.broadcasts() {
 		return compute.Repeat(m.Data, rows)
@@ -121,7 +126,7 @@ func (t Tensor) spread(task, sample, rows int) matrix {
 
 // gather is the adjoint of spread: it adds weight·m to the block that m is a
 // broadcast of.
-func (t Tensor) gather(task, sample int, weight float32, m matrix) {
+func (t *Tensor) gather(task, sample int, weight float32, m matrix) {
 	if block := t.block(task, sample); block.Rows == m.Rows {
 		compute.Combine(block, 1, block, weight, m)
 	} else {
@@ -130,7 +135,7 @@ func (t Tensor) gather(task, sample int, weight float32, m matrix) {
 }
 
 // each calls f for every task and sample.
-func (t Tensor) each(f func(task, sample int)) {
+func (t *Tensor) each(f func(task, sample int)) {
 	if t.Points == nil {
 		f(0, 0)
 		return

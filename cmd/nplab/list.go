@@ -1,0 +1,51 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nplab/nplab/experiments"
+	"github.com/nplab/nplab/experiments/data"
+	"github.com/nplab/nplab/internal/names"
+	"github.com/nplab/nplab/np"
+)
+
+func listCommand() *cobra.Command {
+	kinds := []string{"models", "tasks", "studies"}
+	return &cobra.Command{
+		Use:       "list [models|tasks|studies]",
+		Short:     "List the names that other commands take",
+		Args:      cobra.MaximumNArgs(1),
+		ValidArgs: kinds,
+		RunE: func(_ *cobra.Command, args []string) error {
+			lines := map[string][][2]string{}
+			for _, e := range np.Catalogue() {
+				lines["models"] = append(lines["models"], [2]string{e.Name, e.Summary})
+			}
+			for _, g := range data.Generators() {
+				lines["tasks"] = append(lines["tasks"], [2]string{g.Name, g.Summary})
+			}
+			for _, s := range experiments.Studies() {
+				lines["studies"] = append(lines["studies"], [2]string{s.Name, s.Title})
+			}
+			indent := "  "
+			if len(args) == 1 {
+				kind, err := names.Parse("list", args[0], kinds...)
+				if err != nil {
+					return err
+				}
+				kinds, indent = []string{kind}, ""
+			}
+			for _, kind := range kinds {
+				if len(kinds) > 1 {
+					fmt.Println(kind + ":")
+				}
+				for _, line := range lines[kind] {
+					fmt.Printf("%s%-16s %s\n", indent, line[0], line[1])
+				}
+			}
+			return nil
+		},
+	}
+}

@@ -1,0 +1,102 @@
+package experiments
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/nplab/nplab/experiments/data"
+	"github.com/nplab/nplab/internal/seed"
+	"github.com/nplab/nplab/np"
+	"github.com/nplab/nplab/np/nn"
+	"github.com/nplab/nplab/process"
+)
+
+// Timing is the median time of a model's training step and of one prediction.
+type Timing struct {
+	Model         string
+	Parameters    int
+	Step, Predict time.Duration
+}
+
+func (t Timing) String() string {
+	return fmt.Sprintf("%-8s parameters %7d step_ms %9.2f predict_ms %8.3f", t.Model, t.Parameters, 1e3*t.Step.Seconds(), 1e3*t.Predict.Seconds())
+}
+
+// BenchModels lists the models that are timed by default.
+func BenchModels() []string { return []string{"cnp", "np", "acnp", "anp", "convcnp", "convnp", "gnp"} }
+
+// Bench times a model at its paper size on EQ tasks of 25 context points and 50
+// targets, with 20 latent samples. A step draws 16 tasks, and runs the forward
+// pass, the backward pass and Adam. Steps are timed for the given duration, and
+// predictions for a quarter of it.
+func Bench(ctx context.Context, name string, duration time.Duration) (Timing, error) {
+	recipe, err := np.Named(name, np.Spec{Size: np.Paper})
+	if err != nil {
+		return Timing{}, err
+	}
+	model, err := recipe.Architecture.Build(0)
+	if err != nil {
+		return Timing{}, err
+	}
+	source, config := benchSource(), recipe.Training
+	config.Steps, config.SettleSteps, config.Optimiser = 1<<30, 0, nn.Adam(1e-5)
+	trainer, err := np.NewTrainer(model, source, config)
+	if err != nil {
+		return Timing{}, err
+	}
+	t := Timing{Model: recipe.Architecture.Name, Parameters: model.Params().Count()}
+	if t.Step, err = median(ctx, duration, 3, trainer.Step); err != nil {
+		return t, err
+	}
+	task, err := source.Draw(seed.Rand(0))
+	if err != nil {
+		return t, err
+	}
+	predictor := model.With(np.Options{Samples: 20, TrainingGrid: true})
+	t.Predict, err = median(ctx, duration/4, 3, func() error {
+		_, err := predictor.Predict(ctx, task.Context, task.Target.X)
+		return err
+	})
+	return t, err
+}
+
+// benchSource draws tasks that span all of [−2, 2], so that every grid has its full size.
+func benchSource() process.Source {
+	eq := data.Generators()[0].Truth
+	return process.SourceFunc(func(rng *rand.Rand) (task process.Task, err error) {
+		all := process.Set{X: make([]float64, 75)}
+		for i := range all.X {
+			all.X[i] = -2 + 4*rng.Float64()
+		}
+		all.X[73], all.X[74] = -2, 2
+		if all.Y, err = eq.Sample(all.X, rng); err != nil {
+			return task, err
+		}
+		return process.Task{Context: all.Slice(0, 25), Target: all.Slice(25, 75)}, nil
+	})
+}
+
+// median times work at least the given number of times and for the duration,
+// after warming it up twice.
+func median(ctx context.Context, duration time.Duration, least int, work func() error) (time.Duration, error) {
+	const warmUps = 2
+	var times []time.Duration
+	var deadline time.Time
+	for len(times) < warmUps+least || time.Now().Before(deadline) {
+		start := time.Now()
+		if len(times) == warmUps {
+			deadline = start.Add(duration)
+		}
+		if err := work(); err != nil || ctx.Err() != nil {
+			return 0, cmp.Or(err, ctx.Err())
+		}
+		times = append(times, time.Since(start))
+	}
+	times = times[warmUps:]
+	slices.Sort(times)
+	return times[len(times)/2], nil
+}

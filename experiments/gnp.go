@@ -1,0 +1,131 @@
+package experiments
+
+import (
+	"context"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nplab/nplab/experiments/data"
+	"github.com/nplab/nplab/gp"
+	"github.com/nplab/nplab/process"
+)
+
+var gnpStudy = Study{
+	Name:    "gnp",
+	Title:   "GNP against ConvNP",
+	Summary: "One-dimensional regression on five data sets in three settings, as in The Gaussian Neural Process (Bruinsma et al. 2021).",
+	Jobs:    gnpJobs,
+	Report:  gnpReport,
+}
+
+// gnpModels are the trained models of the study, in the paper's order.
+var gnpModels = []string{"gnp", "convcnp", "convnp", "anp"}
+
+// gnpSettings decide a job of the study. The true GP's has only the tasks.
+type gnpSettings struct {
+	Plan
+	Scoring
+	TestTasks int `json:"testTasks"`
+}
+
+func gnpJobs(preset Preset) (jobs []Job, err error) {
+	tasks := byPreset(preset, 512, 2048, 5000)
+	for _, g := range data.Generators() {
+		if g.Truth != nil {
+			s := gnpSettings{TestTasks: tasks}
+			jobs = append(jobs, Job{Dataset: g.Name, Model: "gp", Settings: s, Cost: float64(tasks) / 2000, Run: func(ctx context.Context, w *Workspace) error {
+				return s.evaluate(ctx, w, g, 1, contender{"gp", g.Truth, Scoring{}}, contender{"gp-diagonal", gp.Diagonal{Process: *g.Truth}, Scoring{}})
+			}})
+		}
+		for _, model := range gnpModels {
+			s := gnpSettings{Scoring: Scoring{Samples: byPreset(preset, 32, 256, 4096), TrainingGrid: preset == Paper}, TestTasks: tasks}
+			if s.Plan, err = gnpPlan(preset, model, g); err != nil {
+				return nil, err
+			}
+			training, scoring := s.cost(g)
+			jobs = append(jobs, Job{
+				Dataset: g.Name, Model: model, Seed: s.Training.Seed, Settings: s, Cost: training + scoring,
+				Run: func(ctx context.Context, w *Workspace) error { return s.run(ctx, w, g, training/(training+scoring)) },
+			})
+		}
+	}
+	return jobs, nil
+}
+
+// contender is a row of the table.
+type contender struct {
+	name      string
+	predictor process.Predictor
+	scoring   Scoring
+}
+
+func (s gnpSettings) run(ctx context.Context, w *Workspace, g data.Generator, trainingShare float64) error {
+	w.Stage(trainingShare)
+	model, err := w.Train(ctx, s.Recipe, s.Source(g))
+	if err != nil {
+		return err
+	}
+	contenders := []contender{{s.Architecture.Name, model, s.Scoring}}
+	if s.Architecture.Name == "convcnp" {
+		rolledOut := s.Scoring
+		rolledOut.Autoregressive = true
+		contenders = append(contenders, contender{"convcnp-ar", model, rolledOut})
+	}
+	return s.evaluate(ctx, w, g, 1-trainingShare, contenders...)
+}
+
+// evaluate scores the contenders in every setting, and sketches the first.
+func (s gnpSettings) evaluate(ctx context.Context, w *Workspace, g data.Generator, share float64, contenders ...contender) error {
+	for _, setting := range data.Settings() {
+		for _, c := range contenders {
+			w.Stage(share / float64(len(data.Settings())*len(contenders)))
+			if err := w.Score(ctx, string(setting), c.name, []string{"loglik"}, s.TestTasks, func(i int) ([]float64, error) {
+				task, err := data.Fixed(g.Test(setting), data.Test, g.Name, i)
+				if err != nil {
+					return nil, err
+				}
+				score, err := c.scoring.PerTarget(ctx, c.predictor, task, i)
+				return []float64{score}, err
+			}); err != nil {
+				return err
+			}
+		}
+	}
+	return illustrate(ctx, w, g, contenders[0])
+}
+
+// The covariance figure shows this stretch, given these observations.
+const covarianceRange, covariancePoints = 1.0, 64
+
+var covarianceContext = process.Set{X: []float64{-0.5, 0.3}, Y: []float64{0.3, 0.6}}
+
+func illustrate(ctx context.Context, w *Workspace, g data.Generator, c contender) error {
+	task, err := data.Fixed(g.Source(data.Interpolation, data.Exactly(8)), data.Illustration, g.Name, 0)
+	if err != nil {
+		return err
+	}
+	predictor, _ := c.scoring.predictor(c.predictor, 0)
+	if err := w.sketch(ctx, "prediction", predictor, task.Context, floats.Span(make([]float64, 4*g.Points+41), -2, 2), 2); err != nil {
+		return err
+	}
+	if c.name != "gp" && c.name != "gnp" || g.Truth == nil {
+		return nil
+	}
+	for name, observed := range map[string]process.Set{"covariance/prior": {}, "covariance/posterior": covarianceContext} {
+		prediction, err := predictor.Predict(ctx, observed, floats.Span(make([]float64, covariancePoints), -covarianceRange, covarianceRange))
+		if err != nil {
+			return err
+		}
+		cov, err := prediction.Signal().Covariance()
+		if err != nil {
+			return err
+		}
+		var values []float64
+		for i := range covariancePoints * covariancePoints { // From the top, and only as precise as a colour.
+			values = append(values, math.Round(1000*cov.At(covariancePoints-1-i/covariancePoints, i%covariancePoints))/1000)
+		}
+		w.Keep(name, values)
+	}
+	return nil
+}

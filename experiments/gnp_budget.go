@@ -1,0 +1,58 @@
+package experiments
+
+import (
+	"math"
+	"slices"
+
+	"github.com/nplab/nplab/experiments/data"
+	"github.com/nplab/nplab/np"
+)
+
+// budget is what a compact model gets in a preset.
+type budget struct {
+	capacity float64
+	batch    int
+	steps    [5]int // For each generator.
+}
+
+var gnpBudgets = map[Preset]map[string]budget{
+	Quick: {
+		"gnp":     {1, 4, [5]int{3000, 2800, 1100, 1000, 1000}},
+		"convcnp": {1, 8, [5]int{2500, 2500, 3000, 3000, 3000}},
+		"convnp":  {1, 4, [5]int{3000, 3000, 2500, 2500, 2500}},
+		"anp":     {1, 16, [5]int{1200, 1200, 600, 300, 600}},
+	},
+	Standard: {
+		"gnp":     {1, 8, [5]int{12_000, 12_000, 12_000, 12_000, 12_000}},
+		"convcnp": {2, 16, [5]int{10_000, 10_000, 20_000, 30_000, 30_000}},
+		"convnp":  {2, 8, [5]int{16_000, 16_000, 16_000, 16_000, 16_000}},
+		"anp":     {1.5, 16, [5]int{16_000, 16_000, 16_000, 8000, 12_000}},
+	},
+}
+
+func gnpPlan(preset Preset, model string, g data.Generator) (Plan, error) {
+	if preset == Paper {
+		return DefaultPlan(model, np.Paper, g)
+	}
+	b := gnpBudgets[preset][model]
+	plan, err := newPlan(model, np.Compact, b.capacity, g)
+	plan.Training.Batch = b.batch
+	plan.Training.Steps = b.steps[slices.IndexFunc(data.Generators(), func(other data.Generator) bool { return other.Name == g.Name })]
+	return plan, err
+}
+
+// cost guesses the seconds of a job's two stages, from the seconds that a compact
+// model takes for one training task.
+func (s gnpSettings) cost(g data.Generator) (training, scoring float64) {
+	name := s.Architecture.Name
+	perTask := map[string]float64{"gnp": 6e-4, "convcnp": 1.6e-4, "convnp": 2e-4, "anp": 2.5e-4 * float64(g.Points) / 50}[name]
+	perTask *= math.Pow(max(shapes[g.Name][name].Resolution, 1), map[string]float64{"gnp": 2.3, "convcnp": 1, "convnp": 0.6}[name])
+	passes := 0.5 // In scoring a task, counted in training tasks.
+	switch name {
+	case "convcnp":
+		passes = float64(g.Points) / 5
+	case "convnp", "anp":
+		passes = float64(s.Samples) / float64(4*s.Training.Objective.Samples)
+	}
+	return perTask * float64(s.Training.Steps*s.Training.Batch), perTask * passes * float64(len(data.Settings())*s.TestTasks)
+}

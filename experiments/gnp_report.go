@@ -1,0 +1,178 @@
+package experiments
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nplab/nplab/experiments/data"
+	"github.com/nplab/nplab/np"
+	"github.com/nplab/nplab/reports"
+)
+
+// title returns how a row's model is printed.
+func title(model string) string {
+	if base, ok := strings.CutSuffix(model, "-ar"); ok {
+		return title(base) + " (autoregressive)"
+	}
+	if entry, err := np.Find(model); err == nil {
+		return entry.Title
+	}
+	return map[string]string{"gp": "GP", "gp-diagonal": "GP (no correlations)"}[model]
+}
+
+func gnpReport(preset Preset, records Records) (tables []reports.Table, figures []reports.Figure, err error) {
+	notes, err := gnpNotes(preset, records)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, setting := range data.Settings() {
+		table := reports.Table{Name: "gnp-" + string(setting), Notes: notes, Title: "Log-likelihood per target, " + map[data.Setting]string{
+			data.Interpolation: "interpolation: context and targets in [−2, 2]",
+			data.BeyondRange:   "beyond the training range: context and targets in [2, 6]",
+			data.Extrapolation: "extrapolation: context in [−2, 2], targets in [−4, −2] and [2, 4]",
+		}[setting]}
+		rows := func(models ...string) (rows []reports.Row) {
+			for _, model := range models {
+				row := reports.Row{Label: title(model)}
+				for _, g := range data.Generators() {
+					row.Cells = append(row.Cells, records.Cell(g.Name, string(setting), model, "loglik"))
+				}
+				rows = append(rows, row)
+			}
+			return rows
+		}
+		for _, g := range data.Generators() {
+			table.Columns = append(table.Columns, reports.Column{Title: g.Title, Better: reports.Higher, Digits: 3})
+		}
+		table.Groups = []reports.Group{
+			{Title: "True process", Role: reports.Reference, Rows: rows("gp", "gp-diagonal")},
+			{Title: "Trained here", Rows: rows("gnp", "convcnp", "convcnp-ar", "convnp", "anp")},
+			{Title: "Published", Role: reports.Published, Rows: gnpPublished(setting)},
+		}
+		tables = append(tables, table)
+	}
+	for _, g := range data.Generators() {
+		figures = append(figures, predictionFigure(g, records))
+	}
+	figures = append(figures, covarianceFigure(records), learningFigure(records))
+	return tables, slices.DeleteFunc(figures, func(f reports.Figure) bool { return len(f.Panels) == 0 }), nil
+}
+
+// gnpNotes states the budgets, estimators and departures, as the records have them.
+func gnpNotes(preset Preset, records Records) ([]string, error) {
+	var budgets, bounds []string
+	var tasks int
+	for _, model := range append([]string{"gp"}, gnpModels...) {
+		var steps, batches, parameters []int
+		var s gnpSettings
+		for _, r := range records {
+			if r.Model == model {
+				if err := json.Unmarshal(r.Settings, &s); err != nil {
+					return nil, fmt.Errorf("the settings of %s-%s: %w", r.Dataset, r.Model, err)
+				}
+				steps, batches = append(steps, s.Training.Steps), append(batches, s.Training.Batch)
+				parameters, tasks = append(parameters, r.Parameters), s.TestTasks
+			}
+		}
+		if model == "gp" || steps == nil {
+			continue
+		}
+		budgets = append(budgets, fmt.Sprintf("%s %s steps of %s tasks, %s weights", title(model), spread(steps), spread(batches), spread(parameters)))
+		if model == "convnp" || model == "anp" {
+			bounds = append(bounds, fmt.Sprintf("%s is trained on %s and scored with %s",
+				title(model), describeObjective(s.Training.Objective), describeEstimator(s.Training.Objective, s.Samples)))
+		}
+	}
+	departures := "each task has its own grid and its own context size; the last weights are tested, not the best; " +
+		"the beyond-range tasks are the interpolation tasks shifted by 4; the autoregressive row is ours. "
+	if preset == Paper {
+		departures += "The GNP's first-epoch ridge is set for each task."
+	} else {
+		departures += "The networks are smaller and residual, with other grids and receptive fields, a floor of 0.001 on deviations, " +
+			"and for the GNP a banded covariance root. They are trained with Muon and Adam, on a schedule, with more small contexts, and predict on padded grids."
+	}
+	return []string{
+		fmt.Sprintf("Preset %s, one training seed. Each cell is the mean over the same %d test tasks, with 0 to 10 context points, and its 95%% interval. "+
+			"Bold (or a star) marks the best trained model and those that a paired t-test at 5%% does not tell from it.", preset, tasks),
+		"Budget: " + strings.Join(budgets, "; ") + ".",
+		"Latent models' scores are lower bounds: " + strings.Join(bounds, "; ") + ".",
+		"Published rows are from Bruinsma et al. (2021), The Gaussian Neural Process, Table F.3: 102400 steps of 16 tasks, " +
+			"5000 test tasks, and latent models trained by NPML and scored with 4096 prior samples.",
+		"Departures from the paper: " + departures,
+	}, nil
+}
+
+// spread returns a number, or the range of several.
+func spread(values []int) string {
+	if lo, hi := slices.Min(values), slices.Max(values); lo != hi {
+		return fmt.Sprint(lo, " to ", hi)
+	}
+	return fmt.Sprint(values[0])
+}
+
+func predictionFigure(g data.Generator, records Records) reports.Figure {
+	f := reports.Figure{
+		Name: "gnp-predictions-" + g.Name, Title: "Predictions: " + g.Title, Columns: 2,
+		Caption: "Each model given the same eight points, with two samples. The ConvCNP's outputs are independent, so its samples are noise around its mean.",
+	}
+	var truth *reports.Sketch
+	if r := records.Find(g.Name, "gp"); r != nil {
+		truth = new(r.sketch("prediction"))
+	}
+	for _, model := range gnpModels {
+		if r := records.Find(g.Name, model); r != nil {
+			f.Panels = append(f.Panels, r.sketch("prediction").Panel(title(model), truth))
+		}
+	}
+	f.ShareY()
+	f.LabelAxes("x", "y")
+	return f
+}
+
+func covarianceFigure(records Records) reports.Figure {
+	f := reports.Figure{
+		Name: "gnp-covariance", Title: "The GNP's covariance beside the true one", Columns: 4, Aspect: 1.02,
+		Caption: fmt.Sprintf("Covariance of the noiseless function, with no context (prior) and with points at x = %v and %v (posterior).",
+			covarianceContext.X[0], covarianceContext.X[1]),
+	}
+	for _, g := range data.Generators() {
+		truth, learned := records.Find(g.Name, "gp"), records.Find(g.Name, "gnp")
+		if truth == nil || learned == nil {
+			continue
+		}
+		for _, stage := range []string{"prior", "posterior"} {
+			for i, r := range []*Record{truth, learned} {
+				f.Panels = append(f.Panels, reports.Panel{
+					Title: [...]string{"True ", "GNP "}[i] + stage,
+					Heat:  &reports.Heat{Values: r.series("covariance/" + stage), Min: -covarianceRange, Max: covarianceRange},
+				})
+			}
+		}
+		f.Panels[len(f.Panels)-4].YLabel = g.Title
+	}
+	return f
+}
+
+func learningFigure(records Records) reports.Figure {
+	f := reports.Figure{
+		Name: "gnp-learning", Title: "Learning curves", Columns: 3, Aspect: 0.8,
+		Caption: "The training objective per target, averaged over stretches of steps. Training contexts are larger than test ones, so the values lie above the tables'.",
+	}
+	for _, g := range data.Generators() {
+		panel := reports.Panel{Title: g.Title, XLabel: "Step"}
+		for i, model := range gnpModels {
+			if r := records.Find(g.Name, model); r != nil {
+				panel.Series = append(panel.Series, reports.Series{
+					Label: title(model), Colour: reports.Colour(i), X: r.series("curve/step"), Y: r.series("curve/objective"),
+				})
+			}
+		}
+		if panel.Series != nil {
+			f.Panels = append(f.Panels, panel)
+		}
+	}
+	f.LabelAxes("Step", "Objective (nats)")
+	return f
+}

@@ -1,0 +1,128 @@
+package experiments
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/nplab/nplab/internal/files"
+	"github.com/nplab/nplab/internal/host"
+	"github.com/nplab/nplab/reports"
+)
+
+// RecordFormat is the version of the records that this package writes.
+const RecordFormat = 1
+
+// Record is the outcome of a job, with what it takes to repeat it.
+type Record struct {
+	Study    string          `json:"study"`
+	Preset   Preset          `json:"preset"`
+	Dataset  string          `json:"dataset"`
+	Model    string          `json:"model"`
+	Seed     uint64          `json:"seed"`
+	Settings json.RawMessage `json:"settings"`
+
+	Version  string        `json:"version"`  // Of the code.
+	Numerics int           `json:"numerics"` // See np.Numerics.
+	Hardware host.Hardware `json:"hardware"`
+	Finished time.Time     `json:"finished,omitzero"`
+	Seconds  float64       `json:"seconds"` // Of wall-clock time, over all attempts.
+
+	Parameters int     `json:"parameters,omitzero"`
+	Scores     []Score `json:"scores"`
+	// Series holds what the study's figures need, by name.
+	Series map[string][]float32 `json:"series,omitempty"`
+}
+
+// Score is one cell of the summary, with a value for each test task.
+type Score struct {
+	Setting string    `json:"setting"`
+	Model   string    `json:"model"` // A job may score its model in several ways.
+	Metric  string    `json:"metric"`
+	Values  []float32 `json:"values"`
+}
+
+// Cell returns the score's mean and interval.
+func (s Score) Cell() reports.Cell { return reports.Measured(convert[float64](s.Values)) }
+
+func convert[To, From float32 | float64](values []From) []To {
+	converted := make([]To, len(values))
+	for i, v := range values {
+		converted[i] = To(v)
+	}
+	return converted
+}
+
+func (r *Record) series(name string) []float64 { return convert[float64](r.Series[name]) }
+
+// Records are those of one study and preset.
+type Records []*Record
+
+// Find returns the record of a job, or nil.
+func (rs Records) Find(dataset, model string) *Record {
+	if i := slices.IndexFunc(rs, func(r *Record) bool { return r.Dataset == dataset && r.Model == model }); i >= 0 {
+		return rs[i]
+	}
+	return nil
+}
+
+// Cell returns a cell of the summary, which is empty if it was not run.
+func (rs Records) Cell(dataset, setting, model, metric string) reports.Cell {
+	for _, r := range rs {
+		for _, s := range r.Scores {
+			if r.Dataset == dataset && s.Setting == setting && s.Model == model && s.Metric == metric {
+				return s.Cell()
+			}
+		}
+	}
+	return reports.Cell{}
+}
+
+// envelope is a record on disk. The checksum is of the record without white space.
+type envelope struct {
+	Format   int             `json:"format"`
+	Checksum string          `json:"sha256"`
+	Record   json.RawMessage `json:"record"`
+}
+
+func checksum(record []byte) string {
+	var compact bytes.Buffer
+	_ = json.Compact(&compact, record) // It has been parsed, or made by Marshal.
+	return fmt.Sprintf("%x", sha256.Sum256(compact.Bytes()))
+}
+
+// Save writes the record atomically.
+func (r *Record) Save(path string) error {
+	record, err := json.Marshal(r)
+	if err != nil {
+		return fmt.Errorf("cannot write record %s: %w", path, err)
+	}
+	return files.Write(path, fmt.Appendf(nil, "{\"format\": %d, \"sha256\": %q, \"record\":\n%s\n}\n", RecordFormat, checksum(record), record))
+}
+
+// LoadRecord reads a record and checks that it is whole.
+func LoadRecord(path string) (*Record, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the record: %w", err)
+	}
+	var e envelope
+	var r Record
+	switch err = json.Unmarshal(text, &e); {
+	case err != nil:
+	case e.Format > RecordFormat:
+		return nil, fmt.Errorf("record %s has format %d, and this version reads up to %d; upgrade nplab", path, e.Format, RecordFormat)
+	case e.Format < 1 || e.Checksum != checksum(e.Record):
+		err = fmt.Errorf("its checksum does not match")
+	default:
+		err = json.Unmarshal(e.Record, &r)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("record %s is damaged (%w); delete it and run `nplab reproduce` again", path, err)
+	}
+	return &r, nil
+}

@@ -1,0 +1,184 @@
+package experiments
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/nplab/nplab/internal/host"
+	"github.com/nplab/nplab/internal/parallel"
+	"github.com/nplab/nplab/internal/progress"
+	"github.com/nplab/nplab/np"
+)
+
+// Runner runs studies in a folder. Jobs run side by side on all cores, and the
+// last ones spread over the cores that fall idle.
+type Runner struct {
+	Dir    string
+	Preset Preset
+	// Progress, if set, gets bars on a terminal and lines anywhere else.
+	Progress io.Writer
+}
+
+// ResultsDir returns the folder of the records and summary.csv.
+func (r Runner) ResultsDir() string { return filepath.Join(r.Dir, "results", string(r.Preset)) }
+
+// ReportDir returns the folder of the tables and figures.
+func (r Runner) ReportDir() string {
+	return filepath.Join(r.Dir, "reports", "generated", string(r.Preset))
+}
+
+// attempt is a job with its workspace.
+type attempt struct {
+	Job
+	dir    string
+	record *Record
+}
+
+// Run finishes the studies' jobs, and replaces those studies' results. Other
+// studies' results are kept. A job that fails does not stop the others, and
+// leaves its earlier result in place.
+func (r Runner) Run(ctx context.Context, studies ...Study) error {
+	attempts, err := r.plan(studies)
+	if err != nil {
+		return err
+	}
+	pending := slices.DeleteFunc(slices.Clone(attempts), func(a *attempt) bool { return !a.record.Finished.IsZero() })
+	slices.SortStableFunc(pending, func(a, b *attempt) int { return cmp.Compare(b.Cost, a.Cost) })
+	var total float64
+	for _, a := range pending {
+		total += a.Cost
+	}
+	board := progress.NewBoard(r.Progress, len(pending), total)
+	if reused := len(attempts) - len(pending); reused > 0 {
+		board.Printf("%d of %d jobs are already finished in %s", reused, len(attempts), filepath.Join(r.Dir, "runs"))
+	}
+	failures := make([]error, len(pending))
+	parallel.Each(len(pending), func(i int) {
+		if a := pending[i]; ctx.Err() == nil {
+			bar := board.Start(a.record.Study+" "+a.name(), a.Cost)
+			if err := a.run(ctx, bar.Set); err != nil {
+				failures[i] = fmt.Errorf("%s %s: %w", a.record.Study, a.name(), err)
+			}
+			bar.Finish(failures[i])
+		}
+	})
+	board.Close()
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return errors.Join(append(failures, r.publish(studies, attempts))...)
+}
+
+// plan lists the jobs, with whatever earlier runs have left of them.
+func (r Runner) plan(studies []Study) (attempts []*attempt, err error) {
+	if preset, err := FindPreset(string(r.Preset)); err != nil || preset != r.Preset {
+		return nil, cmp.Or(err, fmt.Errorf("the preset is spelt %q", preset))
+	}
+	for _, study := range studies {
+		jobs, err := study.Jobs(r.Preset)
+		if err != nil {
+			return nil, fmt.Errorf("study %s: %w", study.Name, err)
+		}
+		for _, job := range jobs {
+			settings, err := json.Marshal(job.Settings)
+			if err != nil {
+				return nil, fmt.Errorf("%s %s: %w", study.Name, job.name(), err)
+			}
+			key := sha256.Sum256(fmt.Appendf(nil, "%d %d %s", np.Numerics, job.Seed, settings))
+			a := &attempt{job, filepath.Join(r.Dir, "runs", string(r.Preset), study.Name, fmt.Sprintf("%s-%x", job.name(), key[:6])), &Record{
+				Study: study.Name, Preset: r.Preset, Dataset: job.Dataset, Model: job.Model, Seed: job.Seed, Settings: settings, Numerics: np.Numerics,
+			}}
+			if err := a.reload(); err != nil {
+				return nil, err
+			}
+			attempts = append(attempts, a)
+		}
+	}
+	return attempts, nil
+}
+
+func (a *attempt) reload() error {
+	record, err := LoadRecord((&Workspace{dir: a.dir}).recordPath())
+	if err == nil {
+		a.record = record
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+func (a *attempt) run(ctx context.Context, progress func(float64)) error {
+	if err := os.MkdirAll(a.dir, 0o755); err != nil {
+		return err
+	}
+	// Another run in the same folder may be at this job. Then wait for its outcome.
+	lock := flock.New(filepath.Join(a.dir, "lock"))
+	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
+		return err
+	}
+	defer lock.Close() //nolint:errcheck // The lock ends with the process anyway.
+	if err := a.reload(); err != nil || !a.record.Finished.IsZero() {
+		return err
+	}
+	w := &Workspace{dir: a.dir, record: a.record, saved: time.Now(), progress: progress}
+	a.record.Version, a.record.Hardware = host.Version(), host.Describe()
+	err := a.Run(ctx, w)
+	if err == nil {
+		a.record.Finished = time.Now().UTC().Truncate(time.Second)
+	}
+	return errors.Join(err, w.save())
+}
+
+// publish copies finished records into the results, and removes those of jobs
+// that the studies no longer have.
+func (r Runner) publish(studies []Study, attempts []*attempt) error {
+	current := map[string]bool{}
+	for _, a := range attempts {
+		path := filepath.Join(r.ResultsDir(), a.record.Study, a.name()+".json")
+		if current[path] = true; !a.record.Finished.IsZero() {
+			if err := a.record.Save(path); err != nil {
+				return err
+			}
+		}
+	}
+	for _, study := range studies {
+		paths, err := r.recordPaths(study)
+		if err != nil {
+			return err
+		}
+		for _, path := range paths {
+			if _, err := LoadRecord(path); !current[path] && err == nil { // Any other file is not ours to remove.
+				if err := os.Remove(path); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (r Runner) recordPaths(study Study) (paths []string, err error) {
+	dir := filepath.Join(r.ResultsDir(), study.Name)
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) == ".json" {
+			paths = append(paths, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return paths, err
+}

@@ -1,0 +1,118 @@
+package experiments
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/nplab/nplab/internal/parallel"
+	"github.com/nplab/nplab/np"
+	"github.com/nplab/nplab/process"
+	"github.com/nplab/nplab/reports"
+)
+
+// saveEvery bounds the work that a killed job loses.
+const saveEvery = 5 * time.Second
+
+// Workspace is where a job works. Training and scoring through it are saved as
+// they go, so a job that is run again continues where it stopped.
+type Workspace struct {
+	dir      string
+	record   *Record
+	saved    time.Time
+	progress func(fraction float64)
+	// The current stage covers this part of the job.
+	stageStart, stageShare float64
+}
+
+// Stage starts a part of the job that takes about the given share of its time.
+// Progress within the next call of Train or Score is reported against it.
+func (w *Workspace) Stage(share float64) {
+	w.stageStart, w.stageShare = w.stageStart+w.stageShare, share
+}
+
+// advance reports progress through the stage, and saves the record if it is due.
+func (w *Workspace) advance(done, total int) error {
+	w.progress(min(w.stageStart+w.stageShare*float64(done)/float64(total), 1))
+	if time.Since(w.saved) < saveEvery {
+		return nil
+	}
+	return w.save()
+}
+
+func (w *Workspace) recordPath() string { return filepath.Join(w.dir, "record.json") }
+
+func (w *Workspace) save() error {
+	w.record.Seconds = math.Round(1000*(w.record.Seconds+time.Since(w.saved).Seconds())) / 1000
+	w.saved = time.Now()
+	return w.record.Save(w.recordPath())
+}
+
+// Train builds and trains the job's model, and records its size and learning curve.
+func (w *Workspace) Train(ctx context.Context, recipe np.Recipe, source process.Source) (*np.Model, error) {
+	model, err := recipe.Architecture.Build(recipe.Training.Seed)
+	if err != nil {
+		return nil, err
+	}
+	trainer, err := np.NewTrainer(model, source, recipe.Training)
+	if err != nil {
+		return nil, err
+	}
+	trainer.Checkpoint, trainer.SaveEvery = filepath.Join(w.dir, "model.safetensors"), saveEvery
+	trainer.Progress = func(h np.History) {
+		_ = w.advance(len(h.Loss), h.Config.Steps) // If the folder cannot be written, the checkpoint says so.
+	}
+	if err := trainer.Run(ctx); err != nil {
+		return nil, err
+	}
+	w.record.Parameters = model.Params().Count()
+	steps, objective := reports.LearningCurve(model.History().Loss, 40)
+	w.Keep("curve/step", steps)
+	w.Keep("curve/objective", objective)
+	return model, nil
+}
+
+// Keep stores numbers in the record, for figures.
+func (w *Workspace) Keep(name string, values []float64) {
+	if w.record.Series == nil {
+		w.record.Series = map[string][]float32{}
+	}
+	w.record.Series[name] = convert[float32](values)
+}
+
+// Score records, for tasks 0 to n−1, a value of each metric. score is called on
+// several goroutines.
+func (w *Workspace) Score(ctx context.Context, setting, model string, metrics []string, n int, score func(task int) ([]float64, error)) error {
+	scores := &w.record.Scores
+	first := slices.IndexFunc(*scores, func(s Score) bool { return s.Setting == setting && s.Model == model && s.Metric == metrics[0] })
+	if first < 0 {
+		first = len(*scores)
+		for _, metric := range metrics {
+			*scores = append(*scores, Score{Setting: setting, Model: model, Metric: metric})
+		}
+	}
+	own := (*scores)[first:][:len(metrics)]
+	for done := len(own[0].Values); done < n; done = len(own[0].Values) {
+		block := make([][]float64, min(64, n-done))
+		if err := parallel.For(len(block), func(i int) (err error) {
+			if err = ctx.Err(); err == nil {
+				block[i], err = score(done + i)
+			}
+			return err
+		}); err != nil {
+			return fmt.Errorf("scoring %s in %s: %w", model, setting, err)
+		}
+		for _, values := range block {
+			for m := range own {
+				own[m].Values = append(own[m].Values, float32(values[m]))
+			}
+		}
+		if err := w.advance(done+len(block), n); err != nil {
+			return err
+		}
+	}
+	return nil
+}

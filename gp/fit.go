@@ -1,0 +1,250 @@
+package gp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/optimize"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/nplab/nplab/internal/compute"
+	"github.com/nplab/nplab/internal/parallel"
+	"github.com/nplab/nplab/internal/seed"
+	"github.com/nplab/nplab/process"
+)
+
+// Gradient returns the gradient of the log marginal likelihood with respect to the
+// logarithms of the kernel's hyperparameters and, last, of the noise variance.
+func (p *Posterior) Gradient() []float64 {
+	s := compute.Borrow()
+	defer s.Return()
+	n, kernel := p.u.Rows, p.prior.Kernel
+	dim, _ := p.data.Dims()
+	dCov, grad := s.Matrix64(n, n), make([]float64, len(kernel.Hyperparameters())+1)
+	compute.LogNormalGrad(s, dCov, p.u, slices.Clone(p.white))
+	for i := range n {
+		weights := dCov.Row(i)[i:] // The upper triangle counts twice, and its diagonal once.
+		grad[len(grad)-1] += weights[0] * p.prior.NoiseVariance
+		floats.Scale(2, weights[1:])
+		kernel.AddGrad(grad[:len(grad)-1], weights, p.data.X[i*dim:(i+1)*dim], p.data.X[i*dim:])
+	}
+	return grad
+}
+
+// FitOptions say how hyperparameters are fitted. The zero value is the default.
+type FitOptions struct {
+	// Restarts is the number of starts drawn at random from what the data make
+	// plausible. They come after two fixed ones: the process's own values, and the
+	// data's scales. Zero means 3, and a negative number none.
+	Restarts int
+	Seed     uint64
+	// KeepMean leaves the process's mean alone, in place of the data's average.
+	KeepMean bool
+	// PriorSD, if positive, puts a normal prior with this deviation on the
+	// logarithm of each hyperparameter, centred on the process's own value. That
+	// stops a fit to a handful of points from being sure of itself.
+	PriorSD float64
+}
+
+// Fit returns the process with the hyperparameters and noise that maximise the
+// marginal likelihood of the data, by L-BFGS. Each stays within a factor of 10⁷ of
+// the scale that the data suggest. With no data it returns the process as it is.
+func (p Process) Fit(ctx context.Context, observed process.Set, options FitOptions) (Process, error) {
+	data, err := p.usable(observed)
+	if err != nil || data.Len() == 0 {
+		return p, err
+	}
+	if err := checkExact(data.Len()); err != nil {
+		return p, err
+	}
+	if !options.KeepMean {
+		p.Mean = stat.Mean(data.Y, nil)
+	}
+	f := newFitting(p, data, options.PriorSD)
+	starts := [][]float64{f.own, f.centre}
+	if options.Restarts == 0 {
+		options.Restarts = 3
+	}
+	for i := range options.Restarts {
+		start, rng := slices.Clone(f.centre), seed.Rand(options.Seed, uint64(i))
+		for j := range start {
+			start[j] += f.spread[j] * (2*rng.Float64() - 1)
+		}
+		starts = append(starts, start)
+	}
+	results := make([]candidate, len(starts))
+	if err := parallel.For(len(starts), func(i int) error {
+		results[i] = f.climb(ctx, starts[i])
+		return ctx.Err()
+	}); err != nil {
+		return p, err
+	}
+	best := results[0]
+	for _, r := range results {
+		if r.cost < best.cost {
+			best = r
+		}
+	}
+	if math.IsInf(best.cost, 1) {
+		return p, errors.New("gp: no hyperparameters gave a finite marginal likelihood; rescale the data")
+	}
+	return best.process, nil
+}
+
+// fitting is a search over the logarithms of the hyperparameters and the noise.
+type fitting struct {
+	start   Process
+	data    process.Set
+	priorSD float64
+	own     []float64 // The starting process's values.
+	// Plausible values lie within spread of the centre.
+	centre, spread []float64
+}
+
+// radius bounds the search around the centre.
+const radius = 16
+
+func newFitting(p Process, data process.Set, priorSD float64) fitting {
+	f := fitting{start: p, data: data, priorSD: priorSD}
+	dim, _ := data.Dims()
+	n, spans := float64(data.Len()), spans(data)
+	var variance float64
+	for _, y := range data.Y {
+		variance += (y - p.Mean) * (y - p.Mean) / n
+	}
+	if variance <= 1e-28*p.Mean*p.Mean {
+		variance = 1
+	}
+	hypers := p.Kernel.Hyperparameters()
+	unit, diagonal := make([]float64, len(hypers)), make([]float64, data.Len())
+	floats.AddConst(1, unit)
+	variances(diagonal, p.Kernel.With(unit), data.X)
+	add := func(own, centre, spread float64) {
+		f.own, f.centre, f.spread = append(f.own, math.Log(own)), append(f.centre, math.Log(centre)), append(f.spread, spread)
+	}
+	for _, h := range hypers {
+		switch h.Unit {
+		case Length: // Between the spacing of the points and their span.
+			span, perAxis := floats.Max(spans), math.Pow(n, 1/float64(dim))
+			if h.Inputs > 1 {
+				span = spans[h.Input]
+			}
+			add(h.Value, orOne(span)/math.Sqrt(perAxis), math.Log(perAxis)/2+0.5)
+		case Variance:
+			add(h.Value, variance/orOne(stat.Mean(diagonal, nil)), 1)
+		case Pure:
+			add(h.Value, 1, 1)
+		}
+	}
+	if p.NoiseVariance == 0 {
+		p.NoiseVariance = 1e-4 * variance
+	}
+	add(p.NoiseVariance, variance/100, 4)
+	return f
+}
+
+// spans returns the range of each input.
+func spans(data process.Set) []float64 {
+	dim, _ := data.Dims()
+	spans := make([]float64, dim)
+	for d := range spans {
+		lo, hi := math.Inf(1), math.Inf(-1)
+		for i := d; i < len(data.X); i += dim {
+			lo, hi = min(lo, data.X[i]), max(hi, data.X[i])
+		}
+		spans[d] = max(hi-lo, 0)
+	}
+	return spans
+}
+
+func orOne(v float64) float64 {
+	if v == 0 {
+		return 1
+	}
+	return v
+}
+
+type candidate struct {
+	process Process
+	cost    float64 // Minus the log posterior.
+}
+
+// evaluate returns the candidate at unbounded coordinates u, and sets the
+// gradient of its cost.
+func (f fitting) evaluate(grad, u []float64) candidate {
+	values, squashed := make([]float64, len(u)), make([]float64, len(u))
+	for i := range u {
+		squashed[i] = math.Tanh(u[i] / radius)
+		values[i] = math.Exp(f.centre[i] + radius*squashed[i])
+	}
+	last := len(u) - 1
+	c := candidate{Process{f.start.Kernel.With(values[:last]), values[last], f.start.Mean}, math.Inf(1)}
+	clear(grad)
+	posterior, err := c.process.Condition(f.data)
+	if err != nil || math.IsNaN(posterior.logEvidence) {
+		return c
+	}
+	c.cost = -posterior.logEvidence
+	for i, g := range posterior.Gradient() {
+		if f.priorSD > 0 {
+			z := (math.Log(values[i]) - f.own[i]) / f.priorSD
+			c.cost, g = c.cost+z*z/2, g-z/f.priorSD
+		}
+		grad[i] = -g * (1 - squashed[i]*squashed[i])
+	}
+	return c
+}
+
+// climb returns the best candidate that a search from start has seen.
+func (f fitting) climb(ctx context.Context, start []float64) candidate {
+	u, at, grad := make([]float64, len(start)), []float64(nil), make([]float64, len(start))
+	for i := range u {
+		u[i] = radius * math.Atanh(min(max((start[i]-f.centre[i])/radius, -0.9), 0.9))
+	}
+	best, latest := candidate{cost: math.Inf(1)}, candidate{}
+	visit := func(u []float64) { // The value and the gradient share a factorisation.
+		if !slices.Equal(u, at) {
+			if at, latest = slices.Clone(u), f.evaluate(grad, u); latest.cost < best.cost {
+				best = latest
+			}
+		}
+	}
+	problem := optimize.Problem{
+		Func:   func(u []float64) float64 { visit(u); return latest.cost },
+		Grad:   func(dst, u []float64) { visit(u); copy(dst, grad) },
+		Status: func() (optimize.Status, error) { return optimize.NotTerminated, ctx.Err() },
+	}
+	settings := &optimize.Settings{
+		GradientThreshold: 1e-5 * float64(f.data.Len()), FuncEvaluations: 300,
+		Converger: &optimize.FunctionConverge{Absolute: 1e-7, Relative: 1e-9, Iterations: 3},
+	}
+	// A line search that fails has still left the best point seen.
+	_, _ = optimize.Minimize(problem, u, settings, &optimize.LBFGS{Linesearcher: &optimize.MoreThuente{CurvatureFactor: 0.9}})
+	return best
+}
+
+// Fitted is a predictor that fits its process to each context before it predicts.
+type Fitted struct {
+	Process Process
+	Options FitOptions
+}
+
+// Default returns a predictor for data that nothing is known about: a fitted
+// Matérn 5/2 process with a length scale for each input.
+func Default(inputs int) Fitted {
+	kernel := Matern52(1, slices.Repeat([]float64{1}, max(inputs-1, 0))...)
+	return Fitted{Process: Process{Kernel: Scaled(1, kernel), NoiseVariance: 0.01}}
+}
+
+// Predict implements [process.Predictor].
+func (f Fitted) Predict(ctx context.Context, observed process.Set, x []float64) (process.Prediction, error) {
+	p, err := f.Process.Fit(ctx, observed, f.Options)
+	if err != nil {
+		return process.Prediction{}, fmt.Errorf("fitting: %w", err)
+	}
+	return p.Predict(ctx, observed, x)
+}

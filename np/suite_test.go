@@ -1,0 +1,348 @@
+package np
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/nplab/nplab/np/nn"
+	"github.com/nplab/nplab/process"
+)
+
+// subject is a model under test, with the traits that it declares.
+type subject struct {
+	*testing.T
+	model     *Model
+	traits    Traits
+	objective Objective
+	rng       *rand.Rand
+}
+
+// properties are checked on every model whose traits include the needed ones.
+var properties = []struct {
+	name  string
+	needs Traits
+	check func(subject)
+}{
+	{"declared traits", 0, subject.checkTraits},
+	{"gradients", 0, subject.checkGradients},
+	{"ragged batches", 0, subject.checkRaggedBatch},
+	{"context order", 0, subject.checkContextOrder},
+	{"missing values", 0, subject.checkMissing},
+	{"no leak from targets", 0, subject.checkNoLeak},
+	{"other queries", 0, subject.checkOtherQueries},
+	{"moments", 0, subject.checkMoments},
+	{"scaling", 0, subject.checkScaling},
+	{"save and load", 0, subject.checkSaveAndLoad},
+	{"translation", Equivariant, subject.checkTranslation},
+}
+
+func TestEveryModel(t *testing.T) {
+	for _, entry := range Catalogue() {
+		specs := []Spec{{Size: Compact}, {Size: Paper}}
+		if entry.Traits.Has(MultiOutput | TwoInputs) {
+			specs = append(specs, Spec{XDim: 2, YDim: 2, Capacity: 0.5, ReceptiveField: 1})
+		}
+		for _, spec := range specs {
+			t.Run(fmt.Sprintf("%s/%s%d", entry.Name, spec.Size, max(spec.XDim, 1)), func(t *testing.T) {
+				t.Parallel()
+				recipe := must(Named(entry.Name, spec))
+				objective := recipe.Training.Objective
+				objective.Samples = 3
+				runSuite(t, recipe.Architecture, entry.Traits, objective)
+			})
+		}
+	}
+}
+
+func runSuite(t *testing.T, arch Architecture, traits Traits, objective Objective) {
+	for _, p := range properties {
+		if traits.Has(p.needs) {
+			t.Run(p.name, func(t *testing.T) {
+				s := subject{t, must(arch.Build(1)), traits, objective, rand.New(rand.NewPCG(1, 2))}
+				s.wakeUp()
+				p.check(s)
+			})
+		}
+	}
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+// wakeUp enlarges the layers that start near zero, so that an untrained model's
+// predictions depend visibly on everything.
+func (s subject) wakeUp() {
+	for _, p := range s.model.params.List() {
+		w := p.In(s.model.params.Weights())
+		if rms := math.Sqrt(floats.Dot(wide(w), wide(w)) / float64(p.Cols)); p.Rows > 4 && rms < 0.3 {
+			for i := range w {
+				w[i] *= float32(0.5 / rms)
+			}
+		}
+	}
+}
+
+func wide(x []float32) []float64 {
+	y := make([]float64, len(x))
+	for i, v := range x {
+		y[i] = float64(v)
+	}
+	return y
+}
+
+// set draws n points on [−0.5, 0.5].
+func (s subject) set(n int) process.Set {
+	set := process.Set{XDim: s.model.arch.XDim, YDim: s.model.arch.YDim}
+	for range n * set.XDim {
+		set.X = append(set.X, s.rng.Float64()-0.5)
+	}
+	for range n * set.YDim {
+		set.Y = append(set.Y, s.rng.NormFloat64()/2)
+	}
+	return set
+}
+
+func (s subject) raggedTasks() []process.Task {
+	tasks := []process.Task{{Context: s.set(0), Target: s.set(3)}, {Context: s.set(1), Target: s.set(7)}, {Context: s.set(5), Target: s.set(4)}}
+	if s.model.arch.YDim > 1 {
+		tasks[2].Context.Y[1], tasks[2].Target.Y[2] = math.NaN(), math.NaN()
+	}
+	return tasks
+}
+
+func (s subject) predict(observed process.Set, x []float64) process.Prediction {
+	return must(s.model.With(Options{Samples: 5}).Predict(s.Context(), observed, x))
+}
+
+// gradient returns the summed loss and gradient of tasks that are run as one batch.
+func (s subject) gradient(tasks []process.Task, firstSeed int) (loss float64, gradient []float32) {
+	o := must(s.objective.checked(s.model, maxTrainingSamples))
+	var scaled []scaledTask
+	for i, task := range tasks {
+		t := must(s.model.prepare(task, o, uint64(firstSeed+i)))
+		t.weight = -1 / float64(t.target.Values())
+		scaled = append(scaled, t)
+	}
+	gradient = s.model.params.NewVector()
+	p := must(s.model.program(programKey{estimator: o.Estimator, training: true}))
+	if err := p.run(scaled, runSettings{training: true, samples: o.Samples}, gradient, func(out []nn.Tensor) { loss = floats.Sum(wide(out[0].Data)) }); err != nil {
+		s.Fatal(err)
+	}
+	return loss, gradient
+}
+
+// gap returns the largest difference between two predictions' first n marginals,
+// in units of the deviation.
+func gap(a, b process.Distribution, n int) (worst float64) {
+	meanA, meanB, varA, varB := a.Mean(), b.Mean(), a.Variance(), b.Variance()
+	for i := range n {
+		sd := math.Sqrt(varA[i])
+		worst = max(worst, math.Abs(meanA[i]-meanB[i])/sd, math.Abs(math.Sqrt(varB[i])-sd)/sd)
+	}
+	return worst
+}
+
+func (s subject) same(what string, a, b process.Distribution) {
+	s.Helper()
+	if g := gap(a, b, len(a.Mean())); !(g < 1e-3) {
+		s.Errorf("%s moved the prediction by %.2g deviations", what, g)
+	}
+}
+
+func (s subject) checkTraits() {
+	observed, x := s.set(3), s.set(2).X
+	x[s.model.arch.XDim] = x[0] + 0.01
+	p := s.predict(observed, x)
+	if correlated := must(p.Covariance()).At(0, s.model.arch.YDim) != 0; correlated != s.traits.Has(Correlated) {
+		s.Errorf("correlated: %v", correlated)
+	}
+	if s.model.Latent() != s.traits.Has(Latent) {
+		s.Errorf("latent: %v", s.model.Latent())
+	}
+	floats.AddConst(1, observed.Y)
+	if g := gap(p, s.predict(observed, x), len(p.Mean())); g < 0.01 {
+		s.Errorf("other observations moved the prediction by only %.2g deviations", g)
+	}
+}
+
+func (s subject) checkGradients() {
+	tasks := s.raggedTasks()
+	objectives := []Objective{s.objective}
+	if s.model.Latent() && s.model.params.Count() < 80_000 {
+		objectives = []Objective{NPML(3), ELBO(2), ImportanceWeighted(3)}
+	}
+	for _, s.objective = range objectives {
+		loss, gradient := s.gradient(tasks, 0)
+		for _, p := range s.model.params.List() {
+			// Half of the direction is the gradient's, so that the slope stands out
+			// from rounding. The other half would catch a part that is missing.
+			w, g := p.In(s.model.params.Weights()), wide(p.In(gradient))
+			old, direction, norm := slices.Clone(w), make([]float64, len(w)), floats.Norm(g, 2)
+			for i := range direction {
+				direction[i] = g[i]/(norm+1e-30) + s.rng.NormFloat64()/math.Sqrt(float64(len(w)))
+			}
+			at := func(h float64) float64 {
+				for i := range w {
+					w[i] = old[i] + float32(h*direction[i])
+				}
+				loss, _ := s.gradient(tasks, 0)
+				copy(w, old)
+				return loss
+			}
+			// Large steps cross kinks and small ones drown in rounding: one must agree.
+			want := floats.Dot(g, direction)
+			if !slices.ContainsFunc([]float64{1e-3, 1e-2, 1e-4, 1e-5}, func(h float64) bool {
+				return math.Abs((at(h)-at(-h))/(2*h)-want) < 0.02*norm+5e-4*(1+math.Abs(loss))
+			}) {
+				s.Errorf("%s, %s: slope %v, but finite differences give %v", s.objective.Estimator, p.Name, want, (at(1e-3)-at(-1e-3))/2e-3)
+			}
+		}
+	}
+}
+
+func (s subject) checkRaggedBatch() {
+	tasks := s.raggedTasks()
+	for i := range tasks[1].Target.X { // A distant batch mate.
+		tasks[1].Target.X[i] += 1.5
+	}
+	loss, gradient := s.gradient(tasks, 0)
+	var wantLoss float64
+	want := make([]float64, len(gradient))
+	for i := range tasks {
+		l, g := s.gradient(tasks[i:i+1], i)
+		wantLoss += l
+		floats.Add(want, wide(g))
+	}
+	if miss := floats.Distance(wide(gradient), want, 2) / floats.Norm(want, 2); !(miss < 1e-5 && math.Abs(loss/wantLoss-1) < 1e-6) {
+		s.Errorf("together the loss is %v and singly %v; the gradients differ by %v", loss, wantLoss, miss)
+	}
+	for _, task := range append(tasks, process.Task{Context: s.set(2), Target: s.set(0)}) {
+		p := s.predict(task.Context, task.Target.X)
+		if v := must(p.LogDensity(task.Target.Y)); len(p.Mean()) != len(task.Target.Y) || math.IsNaN(v-v) {
+			s.Errorf("%d context points: %d means, log-density %v", task.Context.Len(), len(p.Mean()), v)
+		}
+	}
+}
+
+func (s subject) checkContextOrder() {
+	observed, x := s.set(9), s.set(4).X
+	s.same("shuffling the context", s.predict(observed, x), s.predict(observed.Pick(s.rng.Perm(9)), x))
+}
+
+func (s subject) checkMissing() {
+	observed, targets := s.set(3), s.set(3)
+	without, dy := s.predict(observed.Pick([]int{0, 2}), targets.X), observed.YDim
+	for d := range dy {
+		observed.Y[dy+d], targets.Y[dy+d] = math.NaN(), math.NaN()
+		if g := gap(without, s.predict(observed, targets.X), 3*dy); (g == 0) != (d == dy-1) {
+			s.Errorf("with %d of a point's %d outputs missing, it moves the prediction by %v", d+1, dy, g)
+		}
+	}
+	rest := targets.Pick([]int{0, 2})
+	if got, want := must(without.LogDensity(targets.Y)), must(s.predict(observed, rest.X).LogDensity(rest.Y)); math.Abs(got-want) > 1e-3 {
+		s.Errorf("the log-density with a missing target is %v, and without it %v", got, want)
+	}
+}
+
+// checkNoLeak compares the objective, which is handed the targets' outputs, with a
+// prediction, which never is.
+func (s subject) checkNoLeak() {
+	task := process.Task{Context: s.set(4), Target: s.set(5)}
+	p := s.predict(task.Context, task.Target.X)
+	for range 2 {
+		got, want := must(s.model.LogLikelihood(s.Context(), task, ByPrior, Options{Samples: 5})), must(p.LogDensity(task.Target.Y))
+		if math.Abs(got-want) > 1e-4*(1+math.Abs(want)) {
+			s.Errorf("the objective is %v, but the prediction's density %v", got, want)
+		}
+		task.Target.Y = s.set(5).Y
+	}
+}
+
+func (s subject) checkOtherQueries() {
+	observed, x := s.set(4), s.set(1).X
+	alone := s.predict(observed, x)
+	for _, other := range []float64{x[0] + 0.3, 50, 1e6} {
+		s.same(fmt.Sprint("a query at ", other), alone, s.predict(observed, append(slices.Clone(x), slices.Repeat([]float64{other}, len(x))...)))
+	}
+	if s.model.params.Count() < 80_000 { // So many are predicted in groups.
+		s.same("a crowd of queries", alone, s.predict(observed, append(slices.Clone(x), s.set(1100).X...)))
+	}
+}
+
+func (s subject) checkMoments() {
+	p := s.predict(s.set(3), s.set(2).X)
+	cov, mean, variance := must(p.Covariance()), p.Mean(), p.Variance()
+	const n = 4000
+	first, last, end := make([]float64, n), make([]float64, n), len(mean)-1
+	for i := range n {
+		y := must(p.Sample(s.rng))
+		first[i], last[i] = (y[0]-mean[0])/math.Sqrt(variance[0]), (y[end]-mean[end])/math.Sqrt(variance[end])
+	}
+	got := []float64{stat.Mean(first, nil), stat.Variance(first, nil), stat.Covariance(first, last, nil), cov.At(end, end) / variance[end]}
+	if want := []float64{0, 1, cov.At(0, end) / math.Sqrt(variance[0]*variance[end]), 1}; !floats.EqualApprox(got, want, 0.12) {
+		s.Errorf("standardised samples have moments %.2f, want %.2f", got, want)
+	}
+}
+
+func (s subject) checkScaling() {
+	task := process.Task{Context: s.set(4), Target: s.set(3)}
+	plain := s.predict(task.Context, task.Target.X)
+	plainDensity := must(plain.LogDensity(task.Target.Y))
+	s.model.Scaling = Scaling{slices.Repeat(Units{{1700000000.25, 200}}, task.Target.XDim), slices.Repeat(Units{{100, 3}}, task.Target.YDim)}
+	for _, set := range []process.Set{task.Context, task.Target} {
+		s.model.Scaling.X.restore(set.X)
+		s.model.Scaling.Y.restore(set.Y)
+	}
+	p, variance := s.predict(task.Context, task.Target.X), plain.Variance()
+	floats.Scale(9, variance)
+	s.same("changing units", process.Independent{Means: s.model.Scaling.Y.restore(plain.Mean()), NoiseVariance: variance}, p)
+	want := plainDensity - float64(len(task.Target.Y))*math.Log(3)
+	for _, got := range []float64{must(p.LogDensity(task.Target.Y)), must(s.model.LogLikelihood(s.Context(), task, ByPrior, Options{Samples: 5}))} {
+		if math.Abs(got-want) > 1e-3*(1+math.Abs(want)) {
+			s.Errorf("the log-density in the user's units is %v, want %v", got, want)
+		}
+	}
+	if !slices.Equal(p.X, task.Target.X) {
+		s.Errorf("the inputs came back as %v", p.X)
+	}
+}
+
+func (s subject) checkSaveAndLoad() {
+	observed, x, path := s.set(4), s.set(3).X, filepath.Join(s.TempDir(), "model.safetensors")
+	s.model.Scaling = Standardise(observed)
+	before := s.predict(observed, x)
+	if err := s.model.Save(path); err != nil {
+		s.Fatal(err)
+	}
+	s.model = must(Load(path))
+	if g := gap(before, s.predict(observed, x), len(before.Mean())); g != 0 {
+		s.Errorf("loading moved the prediction by %v", g)
+	}
+}
+
+func (s subject) checkTranslation() {
+	observed, x, tolerance, samples := s.set(4), s.set(2).X, 1e-3, 1
+	if s.traits.Has(Latent) { // Other cells draw other noise, so only the moments agree.
+		tolerance, samples = 0.25, 512
+	}
+	predictor := s.model.With(Options{Samples: samples})
+	before := must(predictor.Predict(s.Context(), observed, x))
+	for _, shift := range []float64{4, 1e6} { // Whole numbers of cells.
+		floats.AddConst(shift, observed.X)
+		floats.AddConst(shift, x)
+		if g := gap(before, must(predictor.Predict(s.Context(), observed, x)), len(before.Mean())); !(g < tolerance) {
+			s.Errorf("a shift of %v moved the prediction by %.2g deviations", shift, g)
+		}
+	}
+}

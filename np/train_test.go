@@ -1,0 +1,177 @@
+package np
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"testing"
+	"time"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nplab/nplab/internal/safetensors"
+	"github.com/nplab/nplab/process"
+)
+
+// sines draws noisy sine waves of random phase around a level.
+func sines(level float64) process.Source {
+	return process.SourceFunc(func(rng *rand.Rand) (process.Task, error) {
+		var set process.Set
+		for phase := 2 * math.Pi * rng.Float64(); set.Len() < 20; {
+			x := 2*rng.Float64() - 1
+			set.X, set.Y = append(set.X, x), append(set.Y, level+math.Sin(3*x+phase)+0.1*rng.NormFloat64())
+		}
+		return set.Split(rng.IntN(12), rng)
+	})
+}
+
+func TestEveryModelLearnsInTheUsersUnits(t *testing.T) {
+	x := floats.Span(make([]float64, 19), -0.9, 0.9)
+	var task process.Task
+	for i, v := range x {
+		set := []*process.Set{&task.Context, &task.Target}[i%2]
+		set.X, set.Y = append(set.X, v), append(set.Y, 100+math.Sin(3*v))
+	}
+	for _, entry := range Catalogue() {
+		recipe := must(Named(entry.Name, Spec{Capacity: 0.5, ReceptiveField: 1}))
+		m := must(recipe.Architecture.Build(1))
+		m.Scaling.Y, recipe.Training.Steps = Units{{100, 0.7}}, 300
+		if err := m.Train(t.Context(), sines(100), recipe.Training); err != nil {
+			t.Fatal(err)
+		}
+		// Ignoring the context would give an error of 0.7.
+		mean := must(m.Predict(t.Context(), task.Context, task.Target.X)).Mean()
+		if rmse := floats.Distance(mean, task.Target.Y, 2) / 3; !(rmse < 0.25) {
+			t.Errorf("%s: the error after training is %v", entry.Name, rmse)
+		}
+	}
+}
+
+// trainTo runs 20 steps with a checkpoint, and stops early after the given step.
+func trainTo(t *testing.T, name, path string, stopAfter int) error {
+	recipe := must(Named(name, Spec{}))
+	recipe.Training.Steps, recipe.Training.SettleSteps = 20, 3
+	m := must(recipe.Architecture.Build(1))
+	trainer := must(NewTrainer(m, sines(0), recipe.Training))
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	trainer.Checkpoint, trainer.Progress = path, func(h History) {
+		if stopAfter > 0 { // Evaluating must not disturb training.
+			must(m.Predict(t.Context(), process.Set{}, []float64{0}))
+		}
+		if len(h.Loss) == stopAfter {
+			cancel()
+		}
+	}
+	return trainer.Run(ctx)
+}
+
+func TestThreadsAndInterruptionsChangeNoByte(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	for _, entry := range Catalogue() {
+		straight, broken := filepath.Join(t.TempDir(), "a"), filepath.Join(t.TempDir(), "b")
+		runtime.GOMAXPROCS(1)
+		first := trainTo(t, entry.Name, straight, 0)
+		runtime.GOMAXPROCS(3)
+		if err := trainTo(t, entry.Name, broken, 10); !errors.Is(err, context.Canceled) || len(must(Load(broken)).History().Loss) != 10 {
+			t.Fatalf("%s: the interrupted run ended with %v", entry.Name, err)
+		}
+		if err := errors.Join(first, trainTo(t, entry.Name, broken, 0), trainTo(t, entry.Name, broken, 0)); err != nil {
+			t.Fatal(err)
+		}
+		if !bytes.Equal(must(os.ReadFile(straight)), must(os.ReadFile(broken))) {
+			t.Errorf("%s: the checkpoints differ", entry.Name)
+		}
+	}
+}
+
+func TestResumingRefusesAnotherRunsCheckpoint(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "run.safetensors")
+	_ = trainTo(t, "cnp", path, 2)
+	wantError(t, trainTo(t, "acnp", path, 0), path, "another model")
+	if name := must(Load(path)).Architecture().Name; name != "cnp" {
+		t.Errorf("the checkpoint now holds %s", name)
+	}
+}
+
+func TestALossOfNaNStopsTrainingAndKeepsTheCheckpoint(t *testing.T) {
+	m, poisoned := named("gnp", Spec{}), false
+	trainer := must(NewTrainer(m, process.SourceFunc(func(rng *rand.Rand) (process.Task, error) {
+		task, err := sines(0).Draw(rng)
+		if poisoned {
+			floats.Scale(1e38, task.Context.Y)
+		}
+		return task, err
+	}), Training(10)))
+	trainer.Checkpoint, trainer.SaveEvery = filepath.Join(t.TempDir(), "run.safetensors"), time.Nanosecond
+	trainer.Progress = func(h History) { poisoned = len(h.Loss) == 4 }
+	wantError(t, trainer.Run(t.Context()), "step 5", "NaN")
+	if kept := must(Load(trainer.Checkpoint)); len(kept.History().Loss) != 4 || !slices.Equal(kept.params.Weights(), m.params.Weights()) {
+		t.Errorf("the checkpoint has %d steps, or other weights than the model", len(kept.History().Loss))
+	}
+}
+
+func TestBadTrainingSettingsAreErrors(t *testing.T) {
+	for want, change := range map[string]func(*TrainConfig){
+		"at least 1 step":         func(c *TrainConfig) { c.Steps = 0 },
+		"prior, elbo, importance": func(c *TrainConfig) { c.Objective.Estimator = "vi" },
+		"0 latent samples":        func(c *TrainConfig) { c.Objective.Samples = 0 },
+		"positive rate":           func(c *TrainConfig) { c.Optimiser.Rate = 0 },
+	} {
+		config := Training(1)
+		change(&config)
+		wantError(t, named("np", Spec{}).Train(t.Context(), sines(0), config), want)
+	}
+}
+
+func TestDamagedCheckpointsNameTheFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "model.safetensors")
+	if err := named("convcnp", Spec{}).Save(path); err != nil {
+		t.Fatal(err)
+	}
+	whole, rng := must(os.ReadFile(path)), rand.New(rand.NewPCG(1, 2))
+	load := func(data []byte) error {
+		if err := os.WriteFile(path, data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		_, err := Load(path)
+		return err
+	}
+	for trial := range 200 {
+		at := rng.IntN(len(whole) >> (trial % 12))
+		wantError(t, load(whole[:at]), path)
+		flipped := slices.Clone(whole)
+		flipped[at] ^= 1 << (trial % 5)
+		wantError(t, load(flipped), path)
+	}
+	future := must(safetensors.Decode(whole))
+	future.Metadata[formatKey] = "2"
+	wantError(t, load(must(future.Encode())), path, "upgrade nplab")
+}
+
+type anonymous struct{ gate }
+
+func TestSavingAnUnregisteredCoderSaysWhatToDo(t *testing.T) {
+	m := must(New(Chain(Inputs(), Deterministic()), Chain(anonymous{gate{2}}, HeterogeneousGaussian())))
+	wantError(t, m.Save(filepath.Join(t.TempDir(), "m")), "np.anonymous", "np.Register")
+	wantError(t, Register("MLP", gate{}), "built in")
+}
+
+func FuzzDecode(f *testing.F) {
+	f.Add(must(os.ReadFile("testdata/format1-gnp.safetensors")))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if file, err := safetensors.Decode(data); err == nil && file.Metadata != nil { // Let the mutation past the checksum.
+			file.Metadata[checksumKey] = checksum(file)
+			data = must(file.Encode())
+		}
+		if m, err := decode(data); (m == nil) && err == nil {
+			t.Error("neither a model nor an error")
+		}
+	})
+}
