@@ -33,24 +33,30 @@ func gnpJobs(preset Preset) (jobs []Job, err error) {
 	tasks := byPreset(preset, 512, 2048, 5000)
 	for _, g := range data.Generators() {
 		if g.Truth != nil {
-			s := gnpSettings{TestTasks: tasks}
-			jobs = append(jobs, Job{Dataset: g.Name, Model: "gp", Settings: s, Cost: float64(tasks) / 2000, Run: func(ctx context.Context, w *Workspace) error {
-				return s.evaluate(ctx, w, g, 1, contender{"gp", g.Truth, Scoring{}}, contender{"gp-diagonal", gp.Diagonal{Process: *g.Truth}, Scoring{}})
-			}})
+			jobs = append(jobs, gnpSettings{TestTasks: tasks}.job(g))
 		}
 		for _, model := range gnpModels {
 			s := gnpSettings{Scoring: Scoring{Samples: byPreset(preset, 32, 256, 4096), TrainingGrid: preset == Paper}, TestTasks: tasks}
 			if s.Plan, err = gnpPlan(preset, model, g); err != nil {
 				return nil, err
 			}
-			training, scoring := s.cost(g)
-			jobs = append(jobs, Job{
-				Dataset: g.Name, Model: model, Seed: s.Training.Seed, Settings: s, Cost: training + scoring,
-				Run: func(ctx context.Context, w *Workspace) error { return s.run(ctx, w, g, training/(training+scoring)) },
-			})
+			jobs = append(jobs, s.job(g))
 		}
 	}
 	return jobs, nil
+}
+
+func (s gnpSettings) job(g data.Generator) Job {
+	if s.Architecture.Name == "" {
+		return Job{Dataset: g.Name, Model: "gp", Settings: s, Cost: float64(s.TestTasks) / 2000, Run: func(ctx context.Context, w *Workspace) error {
+			return s.evaluate(ctx, w, g, 1, contender{"gp", g.Truth, Scoring{}}, contender{"gp-diagonal", gp.Diagonal{Process: *g.Truth}, Scoring{}})
+		}}
+	}
+	training, scoring := s.cost(g)
+	return Job{
+		Dataset: g.Name, Model: s.Architecture.Name, Seed: s.Training.Seed, Settings: s, Cost: training + scoring,
+		Run: func(ctx context.Context, w *Workspace) error { return s.run(ctx, w, g, training/(training+scoring)) },
+	}
 }
 
 // contender is a row of the table.

@@ -57,7 +57,7 @@ func ImportanceWeighted(samples int) Objective {
 const (
 	maxTrainingSamples = 1 << 10
 	maxSamples         = 1 << 20
-	sampleChunk        = 32 // Drawn at a time outside training.
+	sampleChunk        = 16 // The most that are drawn at a time outside training.
 )
 
 // checked returns the objective as it applies to a model.

@@ -28,7 +28,8 @@ func (o Options) samples() int { return cmp.Or(o.Samples, 64) }
 
 // chunk returns the settings for chunk c of the samples.
 func (o Options) chunk(c, samples int) runSettings {
-	return runSettings{windowed: !o.TrainingGrid, firstSample: c * sampleChunk, samples: min(sampleChunk, samples-c*sampleChunk)}
+	n := chunks(samples, sampleChunk)
+	return runSettings{windowed: !o.TrainingGrid, firstSample: c * samples / n, samples: (c+1)*samples/n - c*samples/n}
 }
 
 func chunks(n, size int) int { return (n + size - 1) / size }

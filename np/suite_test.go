@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -81,14 +82,18 @@ func must[T any](v T, err error) T {
 }
 
 // wakeUp enlarges the layers that start near zero, so that an untrained model's
-// predictions depend visibly on everything.
+// predictions depend visibly on everything. It also moves the biases off zero,
+// where an empty context would put a rectifier exactly on its kink.
 func (s subject) wakeUp() {
 	for _, p := range s.model.params.List() {
 		w := p.In(s.model.params.Weights())
 		if rms := math.Sqrt(floats.Dot(wide(w), wide(w)) / float64(p.Cols)); p.Rows > 4 && rms < 0.3 {
 			for i := range w {
-				w[i] *= float32(0.5 / rms)
+				w[i] *= float32(0.7 / rms)
 			}
+		}
+		for i := 0; i < len(w) && strings.HasSuffix(p.Name, "bias"); i++ {
+			w[i] += float32(s.rng.NormFloat64() / 20)
 		}
 	}
 }
@@ -170,7 +175,7 @@ func (s subject) checkTraits() {
 	if s.model.Latent() != s.traits.Has(Latent) {
 		s.Errorf("latent: %v", s.model.Latent())
 	}
-	floats.AddConst(1, observed.Y)
+	floats.AddConst(20, observed.Y)
 	if g := gap(p, s.predict(observed, x), len(p.Mean())); g < 0.01 {
 		s.Errorf("other observations moved the prediction by only %.2g deviations", g)
 	}

@@ -222,8 +222,12 @@ func TestDepthwiseMatchesDefinition(t *testing.T) {
 				}
 			}
 			mark := s.Mark()
-			d := NewDepthwise(&s, shape, channels, height, width)
-			d.Forward(y, x, filters, bias)
+			cut := rng.IntN(shape.Rows + 1)
+			for _, rows := range [][2]int{{0, cut}, {cut, shape.Rows}} {
+				d := NewDepthwise(&s, shape, rows[0], rows[1], channels, height, width)
+				d.Forward(y.RowRange(shape.Offset(rows[0]), shape.Offset(rows[1])), x, filters, bias)
+			}
+			d := NewDepthwise(&s, shape, 0, shape.Rows, channels, height, width)
 			d.PrepareBackward()
 			d.Backward(dx, dFilters, dy, x, filters, extra)
 			s.Release(mark)

@@ -13,52 +13,65 @@ const (
 // It copies 16 channels at a time into a padded buffer whose rows are pitch
 // pixels apart. There a 2-D filter, even on a band, is a 1-D filter with gaps.
 type Depthwise struct {
-	shape    Band
-	channels int
-	taps     int
-	pitch    int
-	origin   int   // The padded position of cell (0, 0), in pixels.
-	offsets  []int // From the top-left tap, in elements; zero-padded to whole groups.
+	shape         Band
+	top, bottom   int // The rows that are computed.
+	channels      int
+	height, width int
+	pitch         int
+	origin        int // Where cell (0, 0) would lie in the buffer, in pixels.
 
 	packed, packedGrad, row []float32
 	weights, dWeights, bias []float32 // 16 channels at a time.
+	offsets                 []int     // From the top-left tap, in elements; zero-padded to whole groups.
 }
 
-// NewDepthwise prepares filters of odd height and width for images of one
-// shape. It lives until the scratch is released.
-func NewDepthwise(s *Scratch, shape Band, channels, height, width int) Depthwise {
-	up, left := height/2, width/2
-	d := Depthwise{shape: shape, channels: channels, taps: height * width}
+// NewDepthwise prepares filters of odd height and width for rows [top, bottom) of
+// images of one shape. It lives until the scratch is released.
+func NewDepthwise(s *Scratch, shape Band, top, bottom, channels, height, width int) Depthwise {
+	up, left, taps := height/2, width/2, height*width
+	d := Depthwise{shape: shape, top: top, bottom: bottom, channels: channels, height: height, width: width}
 	// Within a band a tap strays from the diagonal by up + left at the most.
 	d.pitch = min(shape.Cols+left, 2*shape.Half+up+left)
-	d.origin = up*d.pitch + left
-	d.offsets = s.Ints.Zeros(roundUp(d.taps, tapsGroup))
-	for t := range d.taps {
-		d.offsets[t] = (t/width*d.pitch + t%width) * lanes
-	}
-	size := (d.extent() + 2*d.origin + tapsTile) * lanes
-	d.packed = s.F32.Zeros(size)
-	d.packedGrad = s.F32.Take(size)
-	d.row = s.F32.Take(tapsChunk * lanes)
-	d.weights, d.dWeights, d.bias = s.F32.Zeros(d.taps*lanes), s.F32.Take(len(d.offsets)*lanes), s.F32.Zeros(lanes)
+	margin := up*(d.pitch+1) + left
+	first, _ := d.extent()
+	d.origin = margin - first
+	_, end := d.extent()
+	size := (end + margin + tapsTile) * lanes
+	d.packed, d.packedGrad, d.row = s.F32.Zeros(size), s.F32.Take(size), s.F32.Take(tapsChunk*lanes)
+	d.offsets = s.Ints.Take(roundUp(taps, tapsGroup))
+	d.weights, d.dWeights, d.bias = s.F32.Zeros(taps*lanes), s.F32.Take(len(d.offsets)*lanes), s.F32.Zeros(lanes)
 	return d
 }
 
 func roundUp(n, unit int) int { return (n + unit - 1) / unit * unit }
 
-// extent is the distance in pixels from the first cell to just past the last.
-func (d *Depthwise) extent() int { return max(d.shape.Rows-1, 0)*d.pitch + d.shape.Cols }
+// position returns where a cell lies in the buffer, in pixels.
+func (d *Depthwise) position(i, j int) int { return d.origin + i*d.pitch + j }
+
+// corner is the distance from a cell back to its top-left tap.
+func (d *Depthwise) corner() int { return d.height/2*d.pitch + d.width/2 }
+
+// extent returns the positions of the first computed cell, and just past the last.
+func (d *Depthwise) extent() (first, end int) {
+	last := max(d.bottom-1, d.top)
+	lo, _ := d.shape.Span(d.top)
+	_, hi := d.shape.Span(last)
+	return d.position(d.top, lo), d.position(last, hi)
+}
 
 // pixels views n packed pixels of the given channel count.
 func pixels(packed []float32, n, channels int) Matrix[float32] {
 	return Matrix[float32]{packed, n, channels, lanes}
 }
 
-// pack copies up to 16 channels of an image into a padded buffer.
+// pack copies the rows in view of an image of up to 16 channels into a padded buffer.
 func (d *Depthwise) pack(packed []float32, image Matrix[float32]) {
-	for i, cell := 0, 0; i < d.shape.Rows; i++ {
+	top, bottom := max(d.top-d.height/2, 0), min(d.bottom+d.height/2, d.shape.Rows)
+	image.checked(d.shape.Len(), image.Cols)
+	for i, cell := top, d.shape.Offset(top); i < bottom && image.Rows > 0; i++ {
 		lo, hi := d.shape.Span(i)
-		Copy(pixels(packed[(d.origin+i*d.pitch+lo)*lanes:], hi-lo, image.Cols), image.RowRange(cell, cell+hi-lo))
+		row := image.Data[cell*image.Stride:]
+		active.combine(packed[d.position(i, lo)*lanes:][:(hi-lo)*lanes], row, row, hi-lo, image.Cols, lanes, image.Stride, image.Stride, 1, 0)
 		cell += hi - lo
 	}
 }
@@ -66,56 +79,64 @@ func (d *Depthwise) pack(packed []float32, image Matrix[float32]) {
 // filter sets dst, of up to 16 channels, to the filtered padded buffer plus extra,
 // which may have no rows.
 func (d *Depthwise) filter(dst Matrix[float32], packed []float32, extra Matrix[float32]) {
-	for i, cell := 0, 0; i < d.shape.Rows; i++ {
+	cells, keep := d.shape.Offset(d.bottom)-d.shape.Offset(d.top), float32(1)
+	dst.checked(cells, dst.Cols)
+	if extra.Rows == 0 {
+		extra, keep = Matrix[float32]{d.bias, cells, dst.Cols, 0}, 0
+	}
+	extra.checked(cells, dst.Cols)
+	for i, cell := d.top, 0; i < d.bottom; i++ {
 		lo, hi := d.shape.Span(i)
 		for j := lo; j < hi; j += tapsChunk {
 			n := min(tapsChunk, hi-j)
-			active.taps(d.row[:roundUp(n, tapsTile)*lanes], packed[(i*d.pitch+j)*lanes:], d.weights, d.bias, d.offsets[:d.taps])
-			row := pixels(d.row, n, dst.Cols)
-			if extra.Rows == 0 {
-				Copy(dst.RowRange(cell, cell+n), row)
-			} else {
-				Combine(dst.RowRange(cell, cell+n), 1, row, 1, extra.RowRange(cell, cell+n))
-			}
+			active.taps(d.row[:roundUp(n, tapsTile)*lanes], packed[(d.position(i, j)-d.corner())*lanes:], d.weights, d.bias, d.height, d.width, d.pitch*lanes)
+			active.combine(dst.Data[cell*dst.Stride:], d.row, extra.Data[cell*extra.Stride:], n, dst.Cols, dst.Stride, lanes, extra.Stride, 1, keep)
 			cell += n
 		}
 	}
 }
 
-// Forward sets y to the filtered x plus bias.
+// Forward sets y, which has only the computed rows, to the filtered x plus bias.
 func (d *Depthwise) Forward(y, x, filters Matrix[float32], bias []float32) {
-	for c := 0; c < d.channels; c += lanes {
+	for c := 0; c < d.channels && y.Rows > 0; c += lanes {
 		end := min(c+lanes, d.channels)
-		Copy(pixels(d.weights, d.taps, end-c), filters.ColRange(c, end))
+		Copy(pixels(d.weights, filters.Rows, end-c), filters.ColRange(c, end))
 		copy(d.bias, bias[c:end])
 		d.pack(d.packed, x.ColRange(c, end))
 		d.filter(y.ColRange(c, end), d.packed, Matrix[float32]{})
 	}
 }
 
-// PrepareBackward must be called once before Backward.
+// PrepareBackward must be called once before Backward, which needs all the rows
+// to be computed.
 func (d *Depthwise) PrepareBackward() {
 	clear(d.packedGrad)
 	clear(d.bias)
+	clear(d.offsets)
+	for t := range d.height * d.width {
+		d.offsets[t] = (t/d.width*d.pitch + t%d.width) * lanes
+	}
 }
 
 // Backward takes dy, the gradient of Forward's y. It adds the gradient of the
 // filters to dFilters, and sets dx to that of x plus extra, which may have no rows.
 func (d *Depthwise) Backward(dx, dFilters, dy, x, filters, extra Matrix[float32]) {
-	for c := 0; c < d.channels; c += lanes {
+	taps := filters.Rows
+	for c := 0; c < d.channels && x.Rows > 0; c += lanes {
 		end := min(c+lanes, d.channels)
 		d.pack(d.packed, x.ColRange(c, end))
 		d.pack(d.packedGrad, dy.ColRange(c, end))
 
 		clear(d.dWeights)
-		for p, extent := 0, d.extent(); p < extent; p += tapsChunk {
-			n := roundUp(min(tapsChunk, extent-p), 2)
-			active.tapsGrad(d.dWeights, d.packedGrad[(d.origin+p)*lanes:][:n*lanes], d.packed[p*lanes:], d.offsets)
+		for p, last := d.extent(); p < last; p += tapsChunk {
+			n := roundUp(min(tapsChunk, last-p), 2)
+			active.tapsGrad(d.dWeights, d.packedGrad[p*lanes:][:n*lanes], d.packed[(p-d.corner())*lanes:], d.offsets)
 		}
-		Accumulate(dFilters.ColRange(c, end), pixels(d.dWeights, d.taps, end-c))
+		Accumulate(dFilters.ColRange(c, end), pixels(d.dWeights, taps, end-c))
 
-		for t := range d.taps { // The adjoint of a filter is its mirror image.
-			copy(d.weights[t*lanes:], filters.Row(d.taps - 1 - t)[c:end])
+		mirrored := pixels(d.weights, taps, end-c) // The adjoint of a filter is its mirror image.
+		for t := range taps {
+			copy(mirrored.Row(t), filters.Data[(taps-1-t)*filters.Stride+c:])
 		}
 		d.filter(dx.ColRange(c, end), d.packedGrad, extra.ColRange(c, end))
 	}

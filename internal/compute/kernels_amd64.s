@@ -2032,59 +2032,284 @@ GLOBL f0x3fe0000000000000<>(SB), RODATA|NOPTR, $8
 DATA f0x3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
 GLOBL f0x3ff0000000000000<>(SB), RODATA|NOPTR, $8
 
-// func taps32AVX2(dst []float32, src []float32, weights []float32, bias []float32, offsets []int)
+// func taps32AVX2(dst []float32, src []float32, weights []float32, bias []float32, height int, width int, pitch int)
 // Requires: AVX, FMA3
 TEXT ·taps32AVX2(SB), NOSPLIT, $0-120
 	MOVQ dst_base+0(FP), AX
 	MOVQ src_base+24(FP), CX
 	MOVQ bias_base+72(FP), DX
-	MOVQ dst_len+8(FP), BX
-	CMPQ BX, $+64
+	MOVQ pitch+112(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst_len+8(FP), SI
+	CMPQ SI, $+128
 	JL   l110
 
 l109:
 	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y1
+	VMOVUPS (DX), Y1
 	VMOVUPS (DX), Y2
-	VMOVUPS 32(DX), Y3
+	VMOVUPS (DX), Y3
 	VMOVUPS (DX), Y4
-	VMOVUPS 32(DX), Y5
+	VMOVUPS (DX), Y5
 	VMOVUPS (DX), Y6
-	VMOVUPS 32(DX), Y7
-	MOVQ    weights_base+48(FP), SI
-	MOVQ    offsets_base+96(FP), DI
-	MOVQ    offsets_len+104(FP), R8
+	VMOVUPS (DX), Y7
+	MOVQ    weights_base+48(FP), DI
+	MOVQ    CX, R8
+	MOVQ    height+96(FP), R9
 
 l111:
-	MOVQ        (DI), R9
-	LEAQ        (CX)(R9*4), R9
-	VMOVUPS     (SI), Y8
-	VMOVUPS     32(SI), Y9
-	VFMADD231PS (R9), Y8, Y0
-	VFMADD231PS 32(R9), Y9, Y1
-	VFMADD231PS 64(R9), Y8, Y2
-	VFMADD231PS 96(R9), Y9, Y3
-	VFMADD231PS 128(R9), Y8, Y4
-	VFMADD231PS 160(R9), Y9, Y5
-	VFMADD231PS 192(R9), Y8, Y6
-	VFMADD231PS 224(R9), Y9, Y7
-	ADDQ        $+64, SI
-	ADDQ        $+8, DI
-	DECQ        R8
-	JNZ         l111
-	VMOVUPS     Y0, (AX)
-	VMOVUPS     Y1, 32(AX)
-	VMOVUPS     Y2, 64(AX)
-	VMOVUPS     Y3, 96(AX)
-	VMOVUPS     Y4, 128(AX)
-	VMOVUPS     Y5, 160(AX)
-	VMOVUPS     Y6, 192(AX)
-	VMOVUPS     Y7, 224(AX)
-	ADDQ        $+256, AX
-	ADDQ        $+256, CX
-	SUBQ        $+64, BX
-	CMPQ        BX, $+64
-	JGE         l109
+	MOVQ    R8, R10
+	VMOVUPS (R10), Y8
+	VMOVUPS 64(R10), Y9
+	VMOVUPS 128(R10), Y10
+	VMOVUPS 192(R10), Y11
+	VMOVUPS 256(R10), Y12
+	VMOVUPS 320(R10), Y13
+	VMOVUPS 384(R10), Y14
+	MOVQ    width+104(FP), R11
+
+l112:
+	VMOVUPS     (DI), Y15
+	VFMADD231PS Y8, Y15, Y0
+	VMOVUPS     448(R10), Y8
+	VFMADD231PS Y9, Y15, Y1
+	VFMADD231PS Y10, Y15, Y2
+	VFMADD231PS Y11, Y15, Y3
+	VFMADD231PS Y12, Y15, Y4
+	VFMADD231PS Y13, Y15, Y5
+	VFMADD231PS Y14, Y15, Y6
+	VFMADD231PS Y8, Y15, Y7
+	ADDQ        $+64, DI
+	DECQ        R11
+	JZ          l113
+	VMOVUPS     (DI), Y15
+	VFMADD231PS Y9, Y15, Y0
+	VMOVUPS     512(R10), Y9
+	VFMADD231PS Y10, Y15, Y1
+	VFMADD231PS Y11, Y15, Y2
+	VFMADD231PS Y12, Y15, Y3
+	VFMADD231PS Y13, Y15, Y4
+	VFMADD231PS Y14, Y15, Y5
+	VFMADD231PS Y8, Y15, Y6
+	VFMADD231PS Y9, Y15, Y7
+	ADDQ        $+64, DI
+	DECQ        R11
+	JZ          l113
+	VMOVUPS     (DI), Y15
+	VFMADD231PS Y10, Y15, Y0
+	VMOVUPS     576(R10), Y10
+	VFMADD231PS Y11, Y15, Y1
+	VFMADD231PS Y12, Y15, Y2
+	VFMADD231PS Y13, Y15, Y3
+	VFMADD231PS Y14, Y15, Y4
+	VFMADD231PS Y8, Y15, Y5
+	VFMADD231PS Y9, Y15, Y6
+	VFMADD231PS Y10, Y15, Y7
+	ADDQ        $+64, DI
+	DECQ        R11
+	JZ          l113
+	VMOVUPS     (DI), Y15
+	VFMADD231PS Y11, Y15, Y0
+	VMOVUPS     640(R10), Y11
+	VFMADD231PS Y12, Y15, Y1
+	VFMADD231PS Y13, Y15, Y2
+	VFMADD231PS Y14, Y15, Y3
+	VFMADD231PS Y8, Y15, Y4
+	VFMADD231PS Y9, Y15, Y5
+	VFMADD231PS Y10, Y15, Y6
+	VFMADD231PS Y11, Y15, Y7
+	ADDQ        $+64, DI
+	DECQ        R11
+	JZ          l113
+	VMOVUPS     (DI), Y15
+	VFMADD231PS Y12, Y15, Y0
+	VMOVUPS     704(R10), Y12
+	VFMADD231PS Y13, Y15, Y1
+	VFMADD231PS Y14, Y15, Y2
+	VFMADD231PS Y8, Y15, Y3
+	VFMADD231PS Y9, Y15, Y4
+	VFMADD231PS Y10, Y15, Y5
+	VFMADD231PS Y11, Y15, Y6
+	VFMADD231PS Y12, Y15, Y7
+	ADDQ        $+64, DI
+	DECQ        R11
+	JZ          l113
+	VMOVUPS     (DI), Y15
+	VFMADD231PS Y13, Y15, Y0
+	VMOVUPS     768(R10), Y13
+	VFMADD231PS Y14, Y15, Y1
+	VFMADD231PS Y8, Y15, Y2
+	VFMADD231PS Y9, Y15, Y3
+	VFMADD231PS Y10, Y15, Y4
+	VFMADD231PS Y11, Y15, Y5
+	VFMADD231PS Y12, Y15, Y6
+	VFMADD231PS Y13, Y15, Y7
+	ADDQ        $+64, DI
+	DECQ        R11
+	JZ          l113
+	VMOVUPS     (DI), Y15
+	VFMADD231PS Y14, Y15, Y0
+	VMOVUPS     832(R10), Y14
+	VFMADD231PS Y8, Y15, Y1
+	VFMADD231PS Y9, Y15, Y2
+	VFMADD231PS Y10, Y15, Y3
+	VFMADD231PS Y11, Y15, Y4
+	VFMADD231PS Y12, Y15, Y5
+	VFMADD231PS Y13, Y15, Y6
+	VFMADD231PS Y14, Y15, Y7
+	ADDQ        $+64, DI
+	DECQ        R11
+	JZ          l113
+	ADDQ        $+448, R10
+	JMP         l112
+
+l113:
+	ADDQ    BX, R8
+	DECQ    R9
+	JNZ     l111
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 64(AX)
+	VMOVUPS Y2, 128(AX)
+	VMOVUPS Y3, 192(AX)
+	VMOVUPS Y4, 256(AX)
+	VMOVUPS Y5, 320(AX)
+	VMOVUPS Y6, 384(AX)
+	VMOVUPS Y7, 448(AX)
+	VMOVUPS 32(DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 32(DX), Y2
+	VMOVUPS 32(DX), Y3
+	VMOVUPS 32(DX), Y4
+	VMOVUPS 32(DX), Y5
+	VMOVUPS 32(DX), Y6
+	VMOVUPS 32(DX), Y7
+	MOVQ    weights_base+48(FP), DI
+	MOVQ    CX, R8
+	MOVQ    height+96(FP), R9
+
+l114:
+	MOVQ    R8, R10
+	VMOVUPS 32(R10), Y8
+	VMOVUPS 96(R10), Y9
+	VMOVUPS 160(R10), Y10
+	VMOVUPS 224(R10), Y11
+	VMOVUPS 288(R10), Y12
+	VMOVUPS 352(R10), Y13
+	VMOVUPS 416(R10), Y14
+	MOVQ    width+104(FP), R11
+
+l115:
+	VMOVUPS     32(DI), Y15
+	VFMADD231PS Y8, Y15, Y0
+	VMOVUPS     480(R10), Y8
+	VFMADD231PS Y9, Y15, Y1
+	VFMADD231PS Y10, Y15, Y2
+	VFMADD231PS Y11, Y15, Y3
+	VFMADD231PS Y12, Y15, Y4
+	VFMADD231PS Y13, Y15, Y5
+	VFMADD231PS Y14, Y15, Y6
+	VFMADD231PS Y8, Y15, Y7
+	ADDQ        $+64, DI
+	DECQ        R11
+	JZ          l116
+	VMOVUPS     32(DI), Y15
+	VFMADD231PS Y9, Y15, Y0
+	VMOVUPS     544(R10), Y9
+	VFMADD231PS Y10, Y15, Y1
+	VFMADD231PS Y11, Y15, Y2
+	VFMADD231PS Y12, Y15, Y3
+	VFMADD231PS Y13, Y15, Y4
+	VFMADD231PS Y14, Y15, Y5
+	VFMADD231PS Y8, Y15, Y6
+	VFMADD231PS Y9, Y15, Y7
+	ADDQ        $+64, DI
+	DECQ        R11
+	JZ          l116
+	VMOVUPS     32(DI), Y15
+	VFMADD231PS Y10, Y15, Y0
+	VMOVUPS     608(R10), Y10
+	VFMADD231PS Y11, Y15, Y1
+	VFMADD231PS Y12, Y15, Y2
+	VFMADD231PS Y13, Y15, Y3
+	VFMADD231PS Y14, Y15, Y4
+	VFMADD231PS Y8, Y15, Y5
+	VFMADD231PS Y9, Y15, Y6
+	VFMADD231PS Y10, Y15, Y7
+	ADDQ        $+64, DI
+	DECQ        R11
+	JZ          l116
+	VMOVUPS     32(DI), Y15
+	VFMADD231PS Y11, Y15, Y0
+	VMOVUPS     672(R10), Y11
+	VFMADD231PS Y12, Y15, Y1
+	VFMADD231PS Y13, Y15, Y2
+	VFMADD231PS Y14, Y15, Y3
+	VFMADD231PS Y8, Y15, Y4
+	VFMADD231PS Y9, Y15, Y5
+	VFMADD231PS Y10, Y15, Y6
+	VFMADD231PS Y11, Y15, Y7
+	ADDQ        $+64, DI
+	DECQ        R11
+	JZ          l116
+	VMOVUPS     32(DI), Y15
+	VFMADD231PS Y12, Y15, Y0
+	VMOVUPS     736(R10), Y12
+	VFMADD231PS Y13, Y15, Y1
+	VFMADD231PS Y14, Y15, Y2
+	VFMADD231PS Y8, Y15, Y3
+	VFMADD231PS Y9, Y15, Y4
+	VFMADD231PS Y10, Y15, Y5
+	VFMADD231PS Y11, Y15, Y6
+	VFMADD231PS Y12, Y15, Y7
+	ADDQ        $+64, DI
+	DECQ        R11
+	JZ          l116
+	VMOVUPS     32(DI), Y15
+	VFMADD231PS Y13, Y15, Y0
+	VMOVUPS     800(R10), Y13
+	VFMADD231PS Y14, Y15, Y1
+	VFMADD231PS Y8, Y15, Y2
+	VFMADD231PS Y9, Y15, Y3
+	VFMADD231PS Y10, Y15, Y4
+	VFMADD231PS Y11, Y15, Y5
+	VFMADD231PS Y12, Y15, Y6
+	VFMADD231PS Y13, Y15, Y7
+	ADDQ        $+64, DI
+	DECQ        R11
+	JZ          l116
+	VMOVUPS     32(DI), Y15
+	VFMADD231PS Y14, Y15, Y0
+	VMOVUPS     864(R10), Y14
+	VFMADD231PS Y8, Y15, Y1
+	VFMADD231PS Y9, Y15, Y2
+	VFMADD231PS Y10, Y15, Y3
+	VFMADD231PS Y11, Y15, Y4
+	VFMADD231PS Y12, Y15, Y5
+	VFMADD231PS Y13, Y15, Y6
+	VFMADD231PS Y14, Y15, Y7
+	ADDQ        $+64, DI
+	DECQ        R11
+	JZ          l116
+	ADDQ        $+448, R10
+	JMP         l115
+
+l116:
+	ADDQ    BX, R8
+	DECQ    R9
+	JNZ     l114
+	VMOVUPS Y0, 32(AX)
+	VMOVUPS Y1, 96(AX)
+	VMOVUPS Y2, 160(AX)
+	VMOVUPS Y3, 224(AX)
+	VMOVUPS Y4, 288(AX)
+	VMOVUPS Y5, 352(AX)
+	VMOVUPS Y6, 416(AX)
+	VMOVUPS Y7, 480(AX)
+	ADDQ    $+512, AX
+	ADDQ    $+512, CX
+	SUBQ    $+128, SI
+	CMPQ    SI, $+128
+	JGE     l109
 
 l110:
 	VZEROUPPER
@@ -2098,9 +2323,9 @@ TEXT ·tapsGrad32AVX2(SB), NOSPLIT, $0-96
 	MOVQ offsets_base+72(FP), DX
 	MOVQ offsets_len+80(FP), BX
 	CMPQ BX, $+4
-	JL   l113
+	JL   l118
 
-l112:
+l117:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -2120,9 +2345,9 @@ l112:
 	MOVQ   dDst_base+24(FP), R10
 	MOVQ   dDst_len+32(FP), R11
 	CMPQ   R11, $+16
-	JL     l115
+	JL     l120
 
-l114:
+l119:
 	VMOVUPS     (R10), Y8
 	VFMADD231PS (SI), Y8, Y0
 	VFMADD231PS (DI), Y8, Y2
@@ -2140,9 +2365,9 @@ l114:
 	ADDQ        $+64, R10
 	SUBQ        $+16, R11
 	CMPQ        R11, $+16
-	JGE         l114
+	JGE         l119
 
-l115:
+l120:
 	VADDPS  (AX), Y0, Y0
 	VMOVUPS Y0, (AX)
 	VADDPS  32(AX), Y1, Y1
@@ -2163,9 +2388,9 @@ l115:
 	ADDQ    $+32, DX
 	SUBQ    $+4, BX
 	CMPQ    BX, $+4
-	JGE     l112
+	JGE     l117
 
-l113:
+l118:
 	VZEROUPPER
 	RET
 
@@ -2185,13 +2410,13 @@ TEXT ·combine32AVX2(SB), NOSPLIT, $0-120
 	SHLQ         $0x02, DI
 	MOVQ         rows+72(FP), R8
 
-l116:
+l121:
 	MOVQ cols+80(FP), R9
 	XORQ R10, R10
 	CMPQ R9, $+8
-	JL   l118
+	JL   l123
 
-l117:
+l122:
 	VMOVUPS     (CX)(R10*1), Y2
 	VMULPS      Y0, Y2, Y2
 	VMOVUPS     (DX)(R10*1), Y3
@@ -2200,11 +2425,11 @@ l117:
 	ADDQ        $+32, R10
 	SUBQ        $+8, R9
 	CMPQ        R9, $+8
-	JGE         l117
+	JGE         l122
 
-l118:
+l123:
 	CMPQ        R9, $+0
-	JE          l119
+	JE          l124
 	LEAQ        tailMask<>+0(SB), R11
 	NEGQ        R9
 	VMOVUPS     32(R11)(R9*4), Y2
@@ -2214,12 +2439,12 @@ l118:
 	VFMADD231PS Y4, Y1, Y3
 	VMASKMOVPS  Y3, Y2, (AX)(R10*1)
 
-l119:
+l124:
 	ADDQ BX, AX
 	ADDQ SI, CX
 	ADDQ DI, DX
 	DECQ R8
-	JNZ  l116
+	JNZ  l121
 	VZEROUPPER
 	RET
 
@@ -2232,9 +2457,9 @@ TEXT ·mul32AVX2(SB), NOSPLIT, $0-72
 	MOVQ dst_len+8(FP), BX
 	XORQ SI, SI
 	CMPQ BX, $+8
-	JL   l121
+	JL   l126
 
-l120:
+l125:
 	VMOVUPS (CX)(SI*1), Y0
 	VMOVUPS (DX)(SI*1), Y1
 	VMULPS  Y1, Y0, Y0
@@ -2242,11 +2467,11 @@ l120:
 	ADDQ    $+32, SI
 	SUBQ    $+8, BX
 	CMPQ    BX, $+8
-	JGE     l120
+	JGE     l125
 
-l121:
+l126:
 	CMPQ       BX, $+0
-	JE         l122
+	JE         l127
 	LEAQ       tailMask<>+0(SB), DI
 	NEGQ       BX
 	VMOVUPS    32(DI)(BX*4), Y0
@@ -2255,7 +2480,7 @@ l121:
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*1)
 
-l122:
+l127:
 	VZEROUPPER
 	RET
 
@@ -2267,9 +2492,9 @@ TEXT ·leaky32AVX2(SB), NOSPLIT, $0-28
 	MOVQ         x_len+8(FP), CX
 	XORQ         DX, DX
 	CMPQ         CX, $+8
-	JL           l124
+	JL           l129
 
-l123:
+l128:
 	VMOVUPS (AX)(DX*1), Y1
 	VMULPS  Y1, Y0, Y2
 	VMAXPS  Y1, Y2, Y1
@@ -2277,11 +2502,11 @@ l123:
 	ADDQ    $+32, DX
 	SUBQ    $+8, CX
 	CMPQ    CX, $+8
-	JGE     l123
+	JGE     l128
 
-l124:
+l129:
 	CMPQ       CX, $+0
-	JE         l125
+	JE         l130
 	LEAQ       tailMask<>+0(SB), BX
 	NEGQ       CX
 	VMOVUPS    32(BX)(CX*4), Y1
@@ -2290,7 +2515,7 @@ l124:
 	VMAXPS     Y2, Y0, Y2
 	VMASKMOVPS Y2, Y1, (AX)(DX*1)
 
-l125:
+l130:
 	VZEROUPPER
 	RET
 
@@ -2306,9 +2531,9 @@ TEXT ·leakyGrad32AVX2(SB), NOSPLIT, $0-80
 	MOVQ         dx_len+8(FP), BX
 	XORQ         SI, SI
 	CMPQ         BX, $+8
-	JL           l127
+	JL           l132
 
-l126:
+l131:
 	VMOVUPS   (DX)(SI*1), Y3
 	VCMPPS    $0x0e, Y2, Y3, Y3
 	VBLENDVPS Y3, Y0, Y1, Y3
@@ -2318,11 +2543,11 @@ l126:
 	ADDQ      $+32, SI
 	SUBQ      $+8, BX
 	CMPQ      BX, $+8
-	JGE       l126
+	JGE       l131
 
-l127:
+l132:
 	CMPQ       BX, $+0
-	JE         l128
+	JE         l133
 	LEAQ       tailMask<>+0(SB), DI
 	NEGQ       BX
 	VMOVUPS    32(DI)(BX*4), Y3
@@ -2333,7 +2558,7 @@ l127:
 	VMULPS     Y0, Y4, Y4
 	VMASKMOVPS Y4, Y3, (AX)(SI*1)
 
-l128:
+l133:
 	VZEROUPPER
 	RET
 
@@ -2346,20 +2571,20 @@ TEXT ·dot32AVX2(SB), NOSPLIT, $0-52
 	MOVQ   x_len+8(FP), DX
 	XORQ   BX, BX
 	CMPQ   DX, $+8
-	JL     l130
+	JL     l135
 
-l129:
+l134:
 	VMOVUPS     (AX)(BX*1), Y1
 	VMOVUPS     (CX)(BX*1), Y2
 	VFMADD231PS Y1, Y2, Y0
 	ADDQ        $+32, BX
 	SUBQ        $+8, DX
 	CMPQ        DX, $+8
-	JGE         l129
+	JGE         l134
 
-l130:
+l135:
 	CMPQ        DX, $+0
-	JE          l131
+	JE          l136
 	LEAQ        tailMask<>+0(SB), SI
 	NEGQ        DX
 	VMOVUPS     32(SI)(DX*4), Y1
@@ -2367,7 +2592,7 @@ l130:
 	VMASKMOVPS  (CX)(BX*1), Y1, Y1
 	VFMADD231PS Y2, Y1, Y0
 
-l131:
+l136:
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X1, X0, X0
 	VHADDPS      X0, X0, X0
@@ -2392,9 +2617,9 @@ TEXT ·adam32AVX2(SB), NOSPLIT, $0-120
 	MOVQ         w_len+8(FP), SI
 	XORQ         DI, DI
 	CMPQ         SI, $+8
-	JL           l133
+	JL           l138
 
-l132:
+l137:
 	VMOVUPS      (CX)(DI*1), Y6
 	VMOVUPS      (DX)(DI*1), Y7
 	VMOVUPS      (BX)(DI*1), Y8
@@ -2414,11 +2639,11 @@ l132:
 	ADDQ         $+32, DI
 	SUBQ         $+8, SI
 	CMPQ         SI, $+8
-	JGE          l132
+	JGE          l137
 
-l133:
+l138:
 	CMPQ         SI, $+0
-	JE           l134
+	JE           l139
 	LEAQ         tailMask<>+0(SB), R8
 	NEGQ         SI
 	VMOVUPS      32(R8)(SI*4), Y6
@@ -2439,7 +2664,7 @@ l133:
 	VFNMADD231PS Y4, Y8, Y10
 	VMASKMOVPS   Y10, Y6, (AX)(DI*1)
 
-l134:
+l139:
 	VZEROUPPER
 	RET
 
@@ -2448,9 +2673,9 @@ l134:
 TEXT ·gemm32AVX512(SB), NOSPLIT, $8-168
 	MOVQ $0x00000000, (SP)
 	CMPQ n+104(FP), $+64
-	JL   l136
+	JL   l141
 
-l135:
+l140:
 	MOVQ m+96(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ c_base+0(FP), DX
@@ -2458,9 +2683,9 @@ l135:
 	ADDQ (SP), DX
 	ADDQ (SP), BX
 	CMPQ AX, $+6
-	JL   l138
+	JL   l143
 
-l137:
+l142:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -2498,7 +2723,7 @@ l137:
 	LEAQ   (CX)(DI*4), R12
 	MOVQ   k+112(FP), R13
 
-l139:
+l144:
 	VMOVUPS      (SI), Z24
 	VMOVUPS      64(SI), Z25
 	VMOVUPS      128(SI), Z26
@@ -2537,13 +2762,13 @@ l139:
 	ADDQ         R8, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          l139
+	JNZ          l144
 	IMUL3Q       $0x06, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Z24
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l140
+	JE           l145
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VFMADD213PS  (BX), Z24, Z0
@@ -2576,9 +2801,9 @@ l139:
 	VFMADD213PS  128(BX), Z24, Z22
 	VFMADD213PS  192(BX), Z24, Z23
 	ADDQ         SI, BX
-	JMP          l141
+	JMP          l146
 
-l140:
+l145:
 	VMULPS Z24, Z0, Z0
 	VMULPS Z24, Z1, Z1
 	VMULPS Z24, Z2, Z2
@@ -2604,7 +2829,7 @@ l140:
 	VMULPS Z24, Z22, Z22
 	VMULPS Z24, Z23, Z23
 
-l141:
+l146:
 	VBROADCASTSS slope+164(FP), Z24
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -2688,13 +2913,13 @@ l141:
 	ADDQ         SI, DX
 	SUBQ         $+6, AX
 	CMPQ         AX, $+6
-	JGE          l137
+	JGE          l142
 
-l138:
+l143:
 	CMPQ AX, $+4
-	JL   l143
+	JL   l148
 
-l142:
+l147:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -2723,7 +2948,7 @@ l142:
 	MOVQ   CX, R11
 	MOVQ   k+112(FP), R12
 
-l144:
+l149:
 	VMOVUPS      (SI), Z16
 	VMOVUPS      64(SI), Z17
 	VMOVUPS      128(SI), Z18
@@ -2751,13 +2976,13 @@ l144:
 	ADDQ         R9, SI
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          l144
+	JNZ          l149
 	IMUL3Q       $0x04, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Z16
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l145
+	JE           l150
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VFMADD213PS  (BX), Z16, Z0
@@ -2780,9 +3005,9 @@ l144:
 	VFMADD213PS  128(BX), Z16, Z14
 	VFMADD213PS  192(BX), Z16, Z15
 	ADDQ         SI, BX
-	JMP          l146
+	JMP          l151
 
-l145:
+l150:
 	VMULPS Z16, Z0, Z0
 	VMULPS Z16, Z1, Z1
 	VMULPS Z16, Z2, Z2
@@ -2800,7 +3025,7 @@ l145:
 	VMULPS Z16, Z14, Z14
 	VMULPS Z16, Z15, Z15
 
-l146:
+l151:
 	VBROADCASTSS slope+164(FP), Z16
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -2858,13 +3083,13 @@ l146:
 	ADDQ         SI, DX
 	SUBQ         $+4, AX
 	CMPQ         AX, $+4
-	JGE          l142
+	JGE          l147
 
-l143:
+l148:
 	CMPQ AX, $+1
-	JL   l148
+	JL   l153
 
-l147:
+l152:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -2881,7 +3106,7 @@ l147:
 	MOVQ   CX, R10
 	MOVQ   k+112(FP), R11
 
-l149:
+l154:
 	VMOVUPS      (SI), Z4
 	VMOVUPS      64(SI), Z5
 	VMOVUPS      128(SI), Z6
@@ -2894,13 +3119,13 @@ l149:
 	ADDQ         R9, SI
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          l149
+	JNZ          l154
 	IMUL3Q       $0x01, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Z4
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l150
+	JE           l155
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VFMADD213PS  (BX), Z4, Z0
@@ -2908,15 +3133,15 @@ l149:
 	VFMADD213PS  128(BX), Z4, Z2
 	VFMADD213PS  192(BX), Z4, Z3
 	ADDQ         SI, BX
-	JMP          l151
+	JMP          l156
 
-l150:
+l155:
 	VMULPS Z4, Z0, Z0
 	VMULPS Z4, Z1, Z1
 	VMULPS Z4, Z2, Z2
 	VMULPS Z4, Z3, Z3
 
-l151:
+l156:
 	VBROADCASTSS slope+164(FP), Z4
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -2935,19 +3160,19 @@ l151:
 	ADDQ         SI, DX
 	SUBQ         $+1, AX
 	CMPQ         AX, $+1
-	JGE          l147
+	JGE          l152
 
-l148:
+l153:
 	ADDQ $+256, (SP)
 	SUBQ $+64, n+104(FP)
 	CMPQ n+104(FP), $+64
-	JGE  l135
+	JGE  l140
 
-l136:
+l141:
 	CMPQ n+104(FP), $+32
-	JL   l153
+	JL   l158
 
-l152:
+l157:
 	MOVQ m+96(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ c_base+0(FP), DX
@@ -2955,9 +3180,9 @@ l152:
 	ADDQ (SP), DX
 	ADDQ (SP), BX
 	CMPQ AX, $+8
-	JL   l155
+	JL   l160
 
-l154:
+l159:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -2987,7 +3212,7 @@ l154:
 	LEAQ   (CX)(DI*4), R12
 	MOVQ   k+112(FP), R13
 
-l156:
+l161:
 	VMOVUPS      (SI), Z16
 	VMOVUPS      64(SI), Z17
 	VBROADCASTSS (R11), Z18
@@ -3018,13 +3243,13 @@ l156:
 	ADDQ         R8, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          l156
+	JNZ          l161
 	IMUL3Q       $0x08, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Z16
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l157
+	JE           l162
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VFMADD213PS  (BX), Z16, Z0
@@ -3051,9 +3276,9 @@ l156:
 	VFMADD213PS  (BX), Z16, Z14
 	VFMADD213PS  64(BX), Z16, Z15
 	ADDQ         SI, BX
-	JMP          l158
+	JMP          l163
 
-l157:
+l162:
 	VMULPS Z16, Z0, Z0
 	VMULPS Z16, Z1, Z1
 	VMULPS Z16, Z2, Z2
@@ -3071,7 +3296,7 @@ l157:
 	VMULPS Z16, Z14, Z14
 	VMULPS Z16, Z15, Z15
 
-l158:
+l163:
 	VBROADCASTSS slope+164(FP), Z16
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -3133,13 +3358,13 @@ l158:
 	ADDQ         SI, DX
 	SUBQ         $+8, AX
 	CMPQ         AX, $+8
-	JGE          l154
+	JGE          l159
 
-l155:
+l160:
 	CMPQ AX, $+4
-	JL   l160
+	JL   l165
 
-l159:
+l164:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -3160,7 +3385,7 @@ l159:
 	MOVQ   CX, R11
 	MOVQ   k+112(FP), R12
 
-l161:
+l166:
 	VMOVUPS      (SI), Z8
 	VMOVUPS      64(SI), Z9
 	VBROADCASTSS (R11), Z10
@@ -3178,13 +3403,13 @@ l161:
 	ADDQ         R9, SI
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          l161
+	JNZ          l166
 	IMUL3Q       $0x04, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Z8
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l162
+	JE           l167
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VFMADD213PS  (BX), Z8, Z0
@@ -3199,9 +3424,9 @@ l161:
 	VFMADD213PS  (BX), Z8, Z6
 	VFMADD213PS  64(BX), Z8, Z7
 	ADDQ         SI, BX
-	JMP          l163
+	JMP          l168
 
-l162:
+l167:
 	VMULPS Z8, Z0, Z0
 	VMULPS Z8, Z1, Z1
 	VMULPS Z8, Z2, Z2
@@ -3211,7 +3436,7 @@ l162:
 	VMULPS Z8, Z6, Z6
 	VMULPS Z8, Z7, Z7
 
-l163:
+l168:
 	VBROADCASTSS slope+164(FP), Z8
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -3245,13 +3470,13 @@ l163:
 	ADDQ         SI, DX
 	SUBQ         $+4, AX
 	CMPQ         AX, $+4
-	JGE          l159
+	JGE          l164
 
-l160:
+l165:
 	CMPQ AX, $+1
-	JL   l165
+	JL   l170
 
-l164:
+l169:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -3266,7 +3491,7 @@ l164:
 	MOVQ   CX, R10
 	MOVQ   k+112(FP), R11
 
-l166:
+l171:
 	VMOVUPS      (SI), Z2
 	VMOVUPS      64(SI), Z3
 	VBROADCASTSS (R10), Z4
@@ -3275,25 +3500,25 @@ l166:
 	ADDQ         R9, SI
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          l166
+	JNZ          l171
 	IMUL3Q       $0x01, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Z2
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l167
+	JE           l172
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VFMADD213PS  (BX), Z2, Z0
 	VFMADD213PS  64(BX), Z2, Z1
 	ADDQ         SI, BX
-	JMP          l168
+	JMP          l173
 
-l167:
+l172:
 	VMULPS Z2, Z0, Z0
 	VMULPS Z2, Z1, Z1
 
-l168:
+l173:
 	VBROADCASTSS slope+164(FP), Z2
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -3306,19 +3531,19 @@ l168:
 	ADDQ         SI, DX
 	SUBQ         $+1, AX
 	CMPQ         AX, $+1
-	JGE          l164
+	JGE          l169
 
-l165:
+l170:
 	ADDQ $+128, (SP)
 	SUBQ $+32, n+104(FP)
 	CMPQ n+104(FP), $+32
-	JGE  l152
+	JGE  l157
 
-l153:
+l158:
 	CMPQ n+104(FP), $+1
-	JL   l170
+	JL   l175
 
-l169:
+l174:
 	MOVQ    $0x00000010, AX
 	CMPQ    n+104(FP), AX
 	CMOVQLT n+104(FP), AX
@@ -3332,9 +3557,9 @@ l169:
 	ADDQ    (SP), DX
 	ADDQ    (SP), BX
 	CMPQ    AX, $+8
-	JL      l172
+	JL      l177
 
-l171:
+l176:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -3356,7 +3581,7 @@ l171:
 	LEAQ   (CX)(DI*4), R12
 	MOVQ   k+112(FP), R13
 
-l173:
+l178:
 	VMOVUPS.Z    (SI), K1, Z8
 	VBROADCASTSS (R11), Z9
 	VFMADD231PS  Z9, Z8, Z0
@@ -3378,13 +3603,13 @@ l173:
 	ADDQ         R8, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          l173
+	JNZ          l178
 	IMUL3Q       $0x08, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Z8
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l174
+	JE           l179
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS.Z    (BX), K1, Z9
@@ -3411,9 +3636,9 @@ l173:
 	VMOVUPS.Z    (BX), K1, Z9
 	VFMADD213PS  Z9, Z8, Z7
 	ADDQ         SI, BX
-	JMP          l175
+	JMP          l180
 
-l174:
+l179:
 	VMULPS Z8, Z0, Z0
 	VMULPS Z8, Z1, Z1
 	VMULPS Z8, Z2, Z2
@@ -3423,7 +3648,7 @@ l174:
 	VMULPS Z8, Z6, Z6
 	VMULPS Z8, Z7, Z7
 
-l175:
+l180:
 	VBROADCASTSS slope+164(FP), Z8
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -3461,13 +3686,13 @@ l175:
 	ADDQ         SI, DX
 	SUBQ         $+8, AX
 	CMPQ         AX, $+8
-	JGE          l171
+	JGE          l176
 
-l172:
+l177:
 	CMPQ AX, $+4
-	JL   l177
+	JL   l182
 
-l176:
+l181:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -3484,7 +3709,7 @@ l176:
 	MOVQ   CX, R11
 	MOVQ   k+112(FP), R12
 
-l178:
+l183:
 	VMOVUPS.Z    (SI), K1, Z4
 	VBROADCASTSS (R11), Z5
 	VFMADD231PS  Z5, Z4, Z0
@@ -3497,13 +3722,13 @@ l178:
 	ADDQ         R9, SI
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          l178
+	JNZ          l183
 	IMUL3Q       $0x04, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Z4
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l179
+	JE           l184
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS.Z    (BX), K1, Z5
@@ -3518,15 +3743,15 @@ l178:
 	VMOVUPS.Z    (BX), K1, Z5
 	VFMADD213PS  Z5, Z4, Z3
 	ADDQ         SI, BX
-	JMP          l180
+	JMP          l185
 
-l179:
+l184:
 	VMULPS Z4, Z0, Z0
 	VMULPS Z4, Z1, Z1
 	VMULPS Z4, Z2, Z2
 	VMULPS Z4, Z3, Z3
 
-l180:
+l185:
 	VBROADCASTSS slope+164(FP), Z4
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -3548,13 +3773,13 @@ l180:
 	ADDQ         SI, DX
 	SUBQ         $+4, AX
 	CMPQ         AX, $+4
-	JGE          l176
+	JGE          l181
 
-l177:
+l182:
 	CMPQ AX, $+1
-	JL   l182
+	JL   l187
 
-l181:
+l186:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -3568,31 +3793,31 @@ l181:
 	MOVQ   CX, R10
 	MOVQ   k+112(FP), R11
 
-l183:
+l188:
 	VMOVUPS.Z    (SI), K1, Z1
 	VBROADCASTSS (R10), Z2
 	VFMADD231PS  Z2, Z1, Z0
 	ADDQ         R9, SI
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          l183
+	JNZ          l188
 	IMUL3Q       $0x01, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Z1
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l184
+	JE           l189
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS.Z    (BX), K1, Z2
 	VFMADD213PS  Z2, Z1, Z0
 	ADDQ         SI, BX
-	JMP          l185
+	JMP          l190
 
-l184:
+l189:
 	VMULPS Z1, Z0, Z0
 
-l185:
+l190:
 	VBROADCASTSS slope+164(FP), Z1
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -3602,16 +3827,16 @@ l185:
 	ADDQ         SI, DX
 	SUBQ         $+1, AX
 	CMPQ         AX, $+1
-	JGE          l181
+	JGE          l186
 
-l182:
+l187:
 	ADDQ $+64, (SP)
 	SUBQ $+15, n+104(FP)
 	SUBQ $+1, n+104(FP)
 	CMPQ n+104(FP), $+1
-	JGE  l169
+	JGE  l174
 
-l170:
+l175:
 	VZEROUPPER
 	RET
 
@@ -3625,9 +3850,9 @@ TEXT ·exp32AVX512(SB), NOSPLIT, $0-32
 	MOVQ         x_len+8(FP), CX
 	XORQ         DX, DX
 	CMPQ         CX, $+16
-	JL           l187
+	JL           l192
 
-l186:
+l191:
 	VMOVUPS      (AX)(DX*1), Z3
 	VBROADCASTSS f0x3fb8aa3b<>+0(SB), Z5
 	VMAXPS       Z3, Z0, Z3
@@ -3659,11 +3884,11 @@ l186:
 	ADDQ         $+64, DX
 	SUBQ         $+16, CX
 	CMPQ         CX, $+16
-	JGE          l186
+	JGE          l191
 
-l187:
+l192:
 	CMPQ         CX, $+0
-	JE           l188
+	JE           l193
 	MOVQ         $-1, BX
 	BZHIQ        CX, BX, BX
 	KMOVW        BX, K1
@@ -3696,7 +3921,7 @@ l187:
 	VMULPS       Z4, Z0, Z0
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-l188:
+l193:
 	VZEROUPPER
 	RET
 
@@ -3705,9 +3930,9 @@ l188:
 TEXT ·gemm64AVX512(SB), NOSPLIT, $8-176
 	MOVQ $0x00000000, (SP)
 	CMPQ n+104(FP), $+32
-	JL   l190
+	JL   l195
 
-l189:
+l194:
 	MOVQ m+96(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ c_base+0(FP), DX
@@ -3715,9 +3940,9 @@ l189:
 	ADDQ (SP), DX
 	ADDQ (SP), BX
 	CMPQ AX, $+6
-	JL   l192
+	JL   l197
 
-l191:
+l196:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -3755,7 +3980,7 @@ l191:
 	LEAQ   (CX)(DI*4), R12
 	MOVQ   k+112(FP), R13
 
-l193:
+l198:
 	VMOVUPS      (SI), Z24
 	VMOVUPS      64(SI), Z25
 	VMOVUPS      128(SI), Z26
@@ -3794,13 +4019,13 @@ l193:
 	ADDQ         R8, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          l193
+	JNZ          l198
 	IMUL3Q       $0x06, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Z24
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l194
+	JE           l199
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VFMADD213PD  (BX), Z24, Z0
@@ -3833,9 +4058,9 @@ l193:
 	VFMADD213PD  128(BX), Z24, Z22
 	VFMADD213PD  192(BX), Z24, Z23
 	ADDQ         SI, BX
-	JMP          l195
+	JMP          l200
 
-l194:
+l199:
 	VMULPD Z24, Z0, Z0
 	VMULPD Z24, Z1, Z1
 	VMULPD Z24, Z2, Z2
@@ -3861,7 +4086,7 @@ l194:
 	VMULPD Z24, Z22, Z22
 	VMULPD Z24, Z23, Z23
 
-l195:
+l200:
 	VBROADCASTSD slope+168(FP), Z24
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -3897,13 +4122,13 @@ l195:
 	ADDQ         SI, DX
 	SUBQ         $+6, AX
 	CMPQ         AX, $+6
-	JGE          l191
+	JGE          l196
 
-l192:
+l197:
 	CMPQ AX, $+4
-	JL   l197
+	JL   l202
 
-l196:
+l201:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -3932,7 +4157,7 @@ l196:
 	MOVQ   CX, R11
 	MOVQ   k+112(FP), R12
 
-l198:
+l203:
 	VMOVUPS      (SI), Z16
 	VMOVUPS      64(SI), Z17
 	VMOVUPS      128(SI), Z18
@@ -3960,13 +4185,13 @@ l198:
 	ADDQ         R9, SI
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          l198
+	JNZ          l203
 	IMUL3Q       $0x04, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Z16
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l199
+	JE           l204
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VFMADD213PD  (BX), Z16, Z0
@@ -3989,9 +4214,9 @@ l198:
 	VFMADD213PD  128(BX), Z16, Z14
 	VFMADD213PD  192(BX), Z16, Z15
 	ADDQ         SI, BX
-	JMP          l200
+	JMP          l205
 
-l199:
+l204:
 	VMULPD Z16, Z0, Z0
 	VMULPD Z16, Z1, Z1
 	VMULPD Z16, Z2, Z2
@@ -4009,7 +4234,7 @@ l199:
 	VMULPD Z16, Z14, Z14
 	VMULPD Z16, Z15, Z15
 
-l200:
+l205:
 	VBROADCASTSD slope+168(FP), Z16
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -4035,13 +4260,13 @@ l200:
 	ADDQ         SI, DX
 	SUBQ         $+4, AX
 	CMPQ         AX, $+4
-	JGE          l196
+	JGE          l201
 
-l197:
+l202:
 	CMPQ AX, $+1
-	JL   l202
+	JL   l207
 
-l201:
+l206:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -4058,7 +4283,7 @@ l201:
 	MOVQ   CX, R10
 	MOVQ   k+112(FP), R11
 
-l203:
+l208:
 	VMOVUPS      (SI), Z4
 	VMOVUPS      64(SI), Z5
 	VMOVUPS      128(SI), Z6
@@ -4071,13 +4296,13 @@ l203:
 	ADDQ         R9, SI
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          l203
+	JNZ          l208
 	IMUL3Q       $0x01, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Z4
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l204
+	JE           l209
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VFMADD213PD  (BX), Z4, Z0
@@ -4085,15 +4310,15 @@ l203:
 	VFMADD213PD  128(BX), Z4, Z2
 	VFMADD213PD  192(BX), Z4, Z3
 	ADDQ         SI, BX
-	JMP          l205
+	JMP          l210
 
-l204:
+l209:
 	VMULPD Z4, Z0, Z0
 	VMULPD Z4, Z1, Z1
 	VMULPD Z4, Z2, Z2
 	VMULPD Z4, Z3, Z3
 
-l205:
+l210:
 	VBROADCASTSD slope+168(FP), Z4
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -4104,19 +4329,19 @@ l205:
 	ADDQ         SI, DX
 	SUBQ         $+1, AX
 	CMPQ         AX, $+1
-	JGE          l201
+	JGE          l206
 
-l202:
+l207:
 	ADDQ $+256, (SP)
 	SUBQ $+32, n+104(FP)
 	CMPQ n+104(FP), $+32
-	JGE  l189
+	JGE  l194
 
-l190:
+l195:
 	CMPQ n+104(FP), $+16
-	JL   l207
+	JL   l212
 
-l206:
+l211:
 	MOVQ m+96(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ c_base+0(FP), DX
@@ -4124,9 +4349,9 @@ l206:
 	ADDQ (SP), DX
 	ADDQ (SP), BX
 	CMPQ AX, $+8
-	JL   l209
+	JL   l214
 
-l208:
+l213:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -4156,7 +4381,7 @@ l208:
 	LEAQ   (CX)(DI*4), R12
 	MOVQ   k+112(FP), R13
 
-l210:
+l215:
 	VMOVUPS      (SI), Z16
 	VMOVUPS      64(SI), Z17
 	VBROADCASTSD (R11), Z18
@@ -4187,13 +4412,13 @@ l210:
 	ADDQ         R8, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          l210
+	JNZ          l215
 	IMUL3Q       $0x08, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Z16
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l211
+	JE           l216
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VFMADD213PD  (BX), Z16, Z0
@@ -4220,9 +4445,9 @@ l210:
 	VFMADD213PD  (BX), Z16, Z14
 	VFMADD213PD  64(BX), Z16, Z15
 	ADDQ         SI, BX
-	JMP          l212
+	JMP          l217
 
-l211:
+l216:
 	VMULPD Z16, Z0, Z0
 	VMULPD Z16, Z1, Z1
 	VMULPD Z16, Z2, Z2
@@ -4240,7 +4465,7 @@ l211:
 	VMULPD Z16, Z14, Z14
 	VMULPD Z16, Z15, Z15
 
-l212:
+l217:
 	VBROADCASTSD slope+168(FP), Z16
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -4270,13 +4495,13 @@ l212:
 	ADDQ         SI, DX
 	SUBQ         $+8, AX
 	CMPQ         AX, $+8
-	JGE          l208
+	JGE          l213
 
-l209:
+l214:
 	CMPQ AX, $+4
-	JL   l214
+	JL   l219
 
-l213:
+l218:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -4297,7 +4522,7 @@ l213:
 	MOVQ   CX, R11
 	MOVQ   k+112(FP), R12
 
-l215:
+l220:
 	VMOVUPS      (SI), Z8
 	VMOVUPS      64(SI), Z9
 	VBROADCASTSD (R11), Z10
@@ -4315,13 +4540,13 @@ l215:
 	ADDQ         R9, SI
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          l215
+	JNZ          l220
 	IMUL3Q       $0x04, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Z8
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l216
+	JE           l221
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VFMADD213PD  (BX), Z8, Z0
@@ -4336,9 +4561,9 @@ l215:
 	VFMADD213PD  (BX), Z8, Z6
 	VFMADD213PD  64(BX), Z8, Z7
 	ADDQ         SI, BX
-	JMP          l217
+	JMP          l222
 
-l216:
+l221:
 	VMULPD Z8, Z0, Z0
 	VMULPD Z8, Z1, Z1
 	VMULPD Z8, Z2, Z2
@@ -4348,7 +4573,7 @@ l216:
 	VMULPD Z8, Z6, Z6
 	VMULPD Z8, Z7, Z7
 
-l217:
+l222:
 	VBROADCASTSD slope+168(FP), Z8
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -4366,13 +4591,13 @@ l217:
 	ADDQ         SI, DX
 	SUBQ         $+4, AX
 	CMPQ         AX, $+4
-	JGE          l213
+	JGE          l218
 
-l214:
+l219:
 	CMPQ AX, $+1
-	JL   l219
+	JL   l224
 
-l218:
+l223:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -4387,7 +4612,7 @@ l218:
 	MOVQ   CX, R10
 	MOVQ   k+112(FP), R11
 
-l220:
+l225:
 	VMOVUPS      (SI), Z2
 	VMOVUPS      64(SI), Z3
 	VBROADCASTSD (R10), Z4
@@ -4396,25 +4621,25 @@ l220:
 	ADDQ         R9, SI
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          l220
+	JNZ          l225
 	IMUL3Q       $0x01, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Z2
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l221
+	JE           l226
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VFMADD213PD  (BX), Z2, Z0
 	VFMADD213PD  64(BX), Z2, Z1
 	ADDQ         SI, BX
-	JMP          l222
+	JMP          l227
 
-l221:
+l226:
 	VMULPD Z2, Z0, Z0
 	VMULPD Z2, Z1, Z1
 
-l222:
+l227:
 	VBROADCASTSD slope+168(FP), Z2
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -4423,19 +4648,19 @@ l222:
 	ADDQ         SI, DX
 	SUBQ         $+1, AX
 	CMPQ         AX, $+1
-	JGE          l218
+	JGE          l223
 
-l219:
+l224:
 	ADDQ $+128, (SP)
 	SUBQ $+16, n+104(FP)
 	CMPQ n+104(FP), $+16
-	JGE  l206
+	JGE  l211
 
-l207:
+l212:
 	CMPQ n+104(FP), $+1
-	JL   l224
+	JL   l229
 
-l223:
+l228:
 	MOVQ    $0x00000008, AX
 	CMPQ    n+104(FP), AX
 	CMOVQLT n+104(FP), AX
@@ -4449,9 +4674,9 @@ l223:
 	ADDQ    (SP), DX
 	ADDQ    (SP), BX
 	CMPQ    AX, $+8
-	JL      l226
+	JL      l231
 
-l225:
+l230:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -4473,7 +4698,7 @@ l225:
 	LEAQ   (CX)(DI*4), R12
 	MOVQ   k+112(FP), R13
 
-l227:
+l232:
 	VMOVUPD.Z    (SI), K1, Z8
 	VBROADCASTSD (R11), Z9
 	VFMADD231PD  Z9, Z8, Z0
@@ -4495,13 +4720,13 @@ l227:
 	ADDQ         R8, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          l227
+	JNZ          l232
 	IMUL3Q       $0x08, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Z8
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l228
+	JE           l233
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPD.Z    (BX), K1, Z9
@@ -4528,9 +4753,9 @@ l227:
 	VMOVUPD.Z    (BX), K1, Z9
 	VFMADD213PD  Z9, Z8, Z7
 	ADDQ         SI, BX
-	JMP          l229
+	JMP          l234
 
-l228:
+l233:
 	VMULPD Z8, Z0, Z0
 	VMULPD Z8, Z1, Z1
 	VMULPD Z8, Z2, Z2
@@ -4540,7 +4765,7 @@ l228:
 	VMULPD Z8, Z6, Z6
 	VMULPD Z8, Z7, Z7
 
-l229:
+l234:
 	VBROADCASTSD slope+168(FP), Z8
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -4562,13 +4787,13 @@ l229:
 	ADDQ         SI, DX
 	SUBQ         $+8, AX
 	CMPQ         AX, $+8
-	JGE          l225
+	JGE          l230
 
-l226:
+l231:
 	CMPQ AX, $+4
-	JL   l231
+	JL   l236
 
-l230:
+l235:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -4585,7 +4810,7 @@ l230:
 	MOVQ   CX, R11
 	MOVQ   k+112(FP), R12
 
-l232:
+l237:
 	VMOVUPD.Z    (SI), K1, Z4
 	VBROADCASTSD (R11), Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -4598,13 +4823,13 @@ l232:
 	ADDQ         R9, SI
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          l232
+	JNZ          l237
 	IMUL3Q       $0x04, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Z4
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l233
+	JE           l238
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPD.Z    (BX), K1, Z5
@@ -4619,15 +4844,15 @@ l232:
 	VMOVUPD.Z    (BX), K1, Z5
 	VFMADD213PD  Z5, Z4, Z3
 	ADDQ         SI, BX
-	JMP          l234
+	JMP          l239
 
-l233:
+l238:
 	VMULPD Z4, Z0, Z0
 	VMULPD Z4, Z1, Z1
 	VMULPD Z4, Z2, Z2
 	VMULPD Z4, Z3, Z3
 
-l234:
+l239:
 	VBROADCASTSD slope+168(FP), Z4
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -4641,13 +4866,13 @@ l234:
 	ADDQ         SI, DX
 	SUBQ         $+4, AX
 	CMPQ         AX, $+4
-	JGE          l230
+	JGE          l235
 
-l231:
+l236:
 	CMPQ AX, $+1
-	JL   l236
+	JL   l241
 
-l235:
+l240:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -4661,31 +4886,31 @@ l235:
 	MOVQ   CX, R10
 	MOVQ   k+112(FP), R11
 
-l237:
+l242:
 	VMOVUPD.Z    (SI), K1, Z1
 	VBROADCASTSD (R10), Z2
 	VFMADD231PD  Z2, Z1, Z0
 	ADDQ         R9, SI
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          l237
+	JNZ          l242
 	IMUL3Q       $0x01, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Z1
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l238
+	JE           l243
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPD.Z    (BX), K1, Z2
 	VFMADD213PD  Z2, Z1, Z0
 	ADDQ         SI, BX
-	JMP          l239
+	JMP          l244
 
-l238:
+l243:
 	VMULPD Z1, Z0, Z0
 
-l239:
+l244:
 	VBROADCASTSD slope+168(FP), Z1
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -4693,16 +4918,16 @@ l239:
 	ADDQ         SI, DX
 	SUBQ         $+1, AX
 	CMPQ         AX, $+1
-	JGE          l235
+	JGE          l240
 
-l236:
+l241:
 	ADDQ $+64, (SP)
 	SUBQ $+7, n+104(FP)
 	SUBQ $+1, n+104(FP)
 	CMPQ n+104(FP), $+1
-	JGE  l223
+	JGE  l228
 
-l224:
+l229:
 	VZEROUPPER
 	RET
 
@@ -4716,9 +4941,9 @@ TEXT ·exp64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         x_len+8(FP), CX
 	XORQ         DX, DX
 	CMPQ         CX, $+8
-	JL           l241
+	JL           l246
 
-l240:
+l245:
 	VMOVUPS      (AX)(DX*1), Z3
 	VBROADCASTSD f0x3ff71547652b82fe<>+0(SB), Z5
 	VMAXPD       Z3, Z0, Z3
@@ -4762,11 +4987,11 @@ l240:
 	ADDQ         $+64, DX
 	SUBQ         $+8, CX
 	CMPQ         CX, $+8
-	JGE          l240
+	JGE          l245
 
-l241:
+l246:
 	CMPQ         CX, $+0
-	JE           l242
+	JE           l247
 	MOVQ         $-1, BX
 	BZHIQ        CX, BX, BX
 	KMOVW        BX, K1
@@ -4811,21 +5036,23 @@ l241:
 	VMULPD       Z4, Z0, Z0
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-l242:
+l247:
 	VZEROUPPER
 	RET
 
-// func taps32AVX512(dst []float32, src []float32, weights []float32, bias []float32, offsets []int)
+// func taps32AVX512(dst []float32, src []float32, weights []float32, bias []float32, height int, width int, pitch int)
 // Requires: AVX, AVX512F
 TEXT ·taps32AVX512(SB), NOSPLIT, $0-120
 	MOVQ dst_base+0(FP), AX
 	MOVQ src_base+24(FP), CX
 	MOVQ bias_base+72(FP), DX
-	MOVQ dst_len+8(FP), BX
-	CMPQ BX, $+128
-	JL   l244
+	MOVQ pitch+112(FP), BX
+	SHLQ $0x02, BX
+	MOVQ dst_len+8(FP), SI
+	CMPQ SI, $+128
+	JL   l249
 
-l243:
+l248:
 	VMOVUPS (DX), Z0
 	VMOVUPS (DX), Z1
 	VMOVUPS (DX), Z2
@@ -4834,41 +5061,135 @@ l243:
 	VMOVUPS (DX), Z5
 	VMOVUPS (DX), Z6
 	VMOVUPS (DX), Z7
-	MOVQ    weights_base+48(FP), SI
-	MOVQ    offsets_base+96(FP), DI
-	MOVQ    offsets_len+104(FP), R8
+	MOVQ    weights_base+48(FP), DI
+	MOVQ    CX, R8
+	MOVQ    height+96(FP), R9
 
-l245:
-	MOVQ        (DI), R9
-	LEAQ        (CX)(R9*4), R9
-	VMOVUPS     (SI), Z8
-	VFMADD231PS (R9), Z8, Z0
-	VFMADD231PS 64(R9), Z8, Z1
-	VFMADD231PS 128(R9), Z8, Z2
-	VFMADD231PS 192(R9), Z8, Z3
-	VFMADD231PS 256(R9), Z8, Z4
-	VFMADD231PS 320(R9), Z8, Z5
-	VFMADD231PS 384(R9), Z8, Z6
-	VFMADD231PS 448(R9), Z8, Z7
-	ADDQ        $+64, SI
-	ADDQ        $+8, DI
-	DECQ        R8
-	JNZ         l245
-	VMOVUPS     Z0, (AX)
-	VMOVUPS     Z1, 64(AX)
-	VMOVUPS     Z2, 128(AX)
-	VMOVUPS     Z3, 192(AX)
-	VMOVUPS     Z4, 256(AX)
-	VMOVUPS     Z5, 320(AX)
-	VMOVUPS     Z6, 384(AX)
-	VMOVUPS     Z7, 448(AX)
-	ADDQ        $+512, AX
-	ADDQ        $+512, CX
-	SUBQ        $+128, BX
-	CMPQ        BX, $+128
-	JGE         l243
+l250:
+	MOVQ    R8, R10
+	VMOVUPS (R10), Z8
+	VMOVUPS 64(R10), Z9
+	VMOVUPS 128(R10), Z10
+	VMOVUPS 192(R10), Z11
+	VMOVUPS 256(R10), Z12
+	VMOVUPS 320(R10), Z13
+	VMOVUPS 384(R10), Z14
+	MOVQ    width+104(FP), R11
 
-l244:
+l251:
+	VMOVUPS     (DI), Z15
+	VFMADD231PS Z8, Z15, Z0
+	VMOVUPS     448(R10), Z8
+	VFMADD231PS Z9, Z15, Z1
+	VFMADD231PS Z10, Z15, Z2
+	VFMADD231PS Z11, Z15, Z3
+	VFMADD231PS Z12, Z15, Z4
+	VFMADD231PS Z13, Z15, Z5
+	VFMADD231PS Z14, Z15, Z6
+	VFMADD231PS Z8, Z15, Z7
+	ADDQ        $+64, DI
+	DECQ        R11
+	JZ          l252
+	VMOVUPS     (DI), Z15
+	VFMADD231PS Z9, Z15, Z0
+	VMOVUPS     512(R10), Z9
+	VFMADD231PS Z10, Z15, Z1
+	VFMADD231PS Z11, Z15, Z2
+	VFMADD231PS Z12, Z15, Z3
+	VFMADD231PS Z13, Z15, Z4
+	VFMADD231PS Z14, Z15, Z5
+	VFMADD231PS Z8, Z15, Z6
+	VFMADD231PS Z9, Z15, Z7
+	ADDQ        $+64, DI
+	DECQ        R11
+	JZ          l252
+	VMOVUPS     (DI), Z15
+	VFMADD231PS Z10, Z15, Z0
+	VMOVUPS     576(R10), Z10
+	VFMADD231PS Z11, Z15, Z1
+	VFMADD231PS Z12, Z15, Z2
+	VFMADD231PS Z13, Z15, Z3
+	VFMADD231PS Z14, Z15, Z4
+	VFMADD231PS Z8, Z15, Z5
+	VFMADD231PS Z9, Z15, Z6
+	VFMADD231PS Z10, Z15, Z7
+	ADDQ        $+64, DI
+	DECQ        R11
+	JZ          l252
+	VMOVUPS     (DI), Z15
+	VFMADD231PS Z11, Z15, Z0
+	VMOVUPS     640(R10), Z11
+	VFMADD231PS Z12, Z15, Z1
+	VFMADD231PS Z13, Z15, Z2
+	VFMADD231PS Z14, Z15, Z3
+	VFMADD231PS Z8, Z15, Z4
+	VFMADD231PS Z9, Z15, Z5
+	VFMADD231PS Z10, Z15, Z6
+	VFMADD231PS Z11, Z15, Z7
+	ADDQ        $+64, DI
+	DECQ        R11
+	JZ          l252
+	VMOVUPS     (DI), Z15
+	VFMADD231PS Z12, Z15, Z0
+	VMOVUPS     704(R10), Z12
+	VFMADD231PS Z13, Z15, Z1
+	VFMADD231PS Z14, Z15, Z2
+	VFMADD231PS Z8, Z15, Z3
+	VFMADD231PS Z9, Z15, Z4
+	VFMADD231PS Z10, Z15, Z5
+	VFMADD231PS Z11, Z15, Z6
+	VFMADD231PS Z12, Z15, Z7
+	ADDQ        $+64, DI
+	DECQ        R11
+	JZ          l252
+	VMOVUPS     (DI), Z15
+	VFMADD231PS Z13, Z15, Z0
+	VMOVUPS     768(R10), Z13
+	VFMADD231PS Z14, Z15, Z1
+	VFMADD231PS Z8, Z15, Z2
+	VFMADD231PS Z9, Z15, Z3
+	VFMADD231PS Z10, Z15, Z4
+	VFMADD231PS Z11, Z15, Z5
+	VFMADD231PS Z12, Z15, Z6
+	VFMADD231PS Z13, Z15, Z7
+	ADDQ        $+64, DI
+	DECQ        R11
+	JZ          l252
+	VMOVUPS     (DI), Z15
+	VFMADD231PS Z14, Z15, Z0
+	VMOVUPS     832(R10), Z14
+	VFMADD231PS Z8, Z15, Z1
+	VFMADD231PS Z9, Z15, Z2
+	VFMADD231PS Z10, Z15, Z3
+	VFMADD231PS Z11, Z15, Z4
+	VFMADD231PS Z12, Z15, Z5
+	VFMADD231PS Z13, Z15, Z6
+	VFMADD231PS Z14, Z15, Z7
+	ADDQ        $+64, DI
+	DECQ        R11
+	JZ          l252
+	ADDQ        $+448, R10
+	JMP         l251
+
+l252:
+	ADDQ    BX, R8
+	DECQ    R9
+	JNZ     l250
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	VMOVUPS Z4, 256(AX)
+	VMOVUPS Z5, 320(AX)
+	VMOVUPS Z6, 384(AX)
+	VMOVUPS Z7, 448(AX)
+	ADDQ    $+512, AX
+	ADDQ    $+512, CX
+	SUBQ    $+128, SI
+	CMPQ    SI, $+128
+	JGE     l248
+
+l249:
 	VZEROUPPER
 	RET
 
@@ -4880,9 +5201,9 @@ TEXT ·tapsGrad32AVX512(SB), NOSPLIT, $0-96
 	MOVQ offsets_base+72(FP), DX
 	MOVQ offsets_len+80(FP), BX
 	CMPQ BX, $+4
-	JL   l247
+	JL   l254
 
-l246:
+l253:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -4902,9 +5223,9 @@ l246:
 	MOVQ   dDst_base+24(FP), R10
 	MOVQ   dDst_len+32(FP), R11
 	CMPQ   R11, $+32
-	JL     l249
+	JL     l256
 
-l248:
+l255:
 	VMOVUPS     (R10), Z8
 	VFMADD231PS (SI), Z8, Z0
 	VFMADD231PS (DI), Z8, Z2
@@ -4922,9 +5243,9 @@ l248:
 	ADDQ        $+128, R10
 	SUBQ        $+32, R11
 	CMPQ        R11, $+32
-	JGE         l248
+	JGE         l255
 
-l249:
+l256:
 	VADDPS  (AX), Z0, Z0
 	VMOVUPS Z0, (AX)
 	VADDPS  (AX), Z1, Z1
@@ -4945,9 +5266,9 @@ l249:
 	ADDQ    $+32, DX
 	SUBQ    $+4, BX
 	CMPQ    BX, $+4
-	JGE     l246
+	JGE     l253
 
-l247:
+l254:
 	VZEROUPPER
 	RET
 
@@ -4967,13 +5288,13 @@ TEXT ·combine32AVX512(SB), NOSPLIT, $0-120
 	SHLQ         $0x02, DI
 	MOVQ         rows+72(FP), R8
 
-l250:
+l257:
 	MOVQ cols+80(FP), R9
 	XORQ R10, R10
 	CMPQ R9, $+16
-	JL   l252
+	JL   l259
 
-l251:
+l258:
 	VMOVUPS     (CX)(R10*1), Z2
 	VMULPS      Z0, Z2, Z2
 	VMOVUPS     (DX)(R10*1), Z3
@@ -4982,11 +5303,11 @@ l251:
 	ADDQ        $+64, R10
 	SUBQ        $+16, R9
 	CMPQ        R9, $+16
-	JGE         l251
+	JGE         l258
 
-l252:
+l259:
 	CMPQ        R9, $+0
-	JE          l253
+	JE          l260
 	MOVQ        $-1, R11
 	BZHIQ       R9, R11, R11
 	KMOVW       R11, K1
@@ -4996,12 +5317,12 @@ l252:
 	VFMADD231PS Z3, Z1, Z2
 	VMOVUPS     Z2, K1, (AX)(R10*1)
 
-l253:
+l260:
 	ADDQ BX, AX
 	ADDQ SI, CX
 	ADDQ DI, DX
 	DECQ R8
-	JNZ  l250
+	JNZ  l257
 	VZEROUPPER
 	RET
 
@@ -5014,9 +5335,9 @@ TEXT ·mul32AVX512(SB), NOSPLIT, $0-72
 	MOVQ dst_len+8(FP), BX
 	XORQ SI, SI
 	CMPQ BX, $+16
-	JL   l255
+	JL   l262
 
-l254:
+l261:
 	VMOVUPS (CX)(SI*1), Z0
 	VMOVUPS (DX)(SI*1), Z1
 	VMULPS  Z1, Z0, Z0
@@ -5024,11 +5345,11 @@ l254:
 	ADDQ    $+64, SI
 	SUBQ    $+16, BX
 	CMPQ    BX, $+16
-	JGE     l254
+	JGE     l261
 
-l255:
+l262:
 	CMPQ      BX, $+0
-	JE        l256
+	JE        l263
 	MOVQ      $-1, DI
 	BZHIQ     BX, DI, DI
 	KMOVW     DI, K1
@@ -5037,7 +5358,7 @@ l255:
 	VMULPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (AX)(SI*1)
 
-l256:
+l263:
 	VZEROUPPER
 	RET
 
@@ -5049,9 +5370,9 @@ TEXT ·leaky32AVX512(SB), NOSPLIT, $0-28
 	MOVQ         x_len+8(FP), CX
 	XORQ         DX, DX
 	CMPQ         CX, $+16
-	JL           l258
+	JL           l265
 
-l257:
+l264:
 	VMOVUPS (AX)(DX*1), Z1
 	VMULPS  Z1, Z0, Z2
 	VMAXPS  Z1, Z2, Z1
@@ -5059,11 +5380,11 @@ l257:
 	ADDQ    $+64, DX
 	SUBQ    $+16, CX
 	CMPQ    CX, $+16
-	JGE     l257
+	JGE     l264
 
-l258:
+l265:
 	CMPQ      CX, $+0
-	JE        l259
+	JE        l266
 	MOVQ      $-1, BX
 	BZHIQ     CX, BX, BX
 	KMOVW     BX, K1
@@ -5072,7 +5393,7 @@ l258:
 	VMAXPS    Z1, Z0, Z1
 	VMOVUPS   Z1, K1, (AX)(DX*1)
 
-l259:
+l266:
 	VZEROUPPER
 	RET
 
@@ -5088,9 +5409,9 @@ TEXT ·leakyGrad32AVX512(SB), NOSPLIT, $0-80
 	MOVQ         dx_len+8(FP), BX
 	XORQ         SI, SI
 	CMPQ         BX, $+16
-	JL           l261
+	JL           l268
 
-l260:
+l267:
 	VMOVUPS   (DX)(SI*1), Z3
 	VCMPPS    $0x0e, Z2, Z3, K1
 	VBLENDMPS Z0, Z1, K1, Z3
@@ -5100,11 +5421,11 @@ l260:
 	ADDQ      $+64, SI
 	SUBQ      $+16, BX
 	CMPQ      BX, $+16
-	JGE       l260
+	JGE       l267
 
-l261:
+l268:
 	CMPQ      BX, $+0
-	JE        l262
+	JE        l269
 	MOVQ      $-1, DI
 	BZHIQ     BX, DI, DI
 	KMOVW     DI, K1
@@ -5115,7 +5436,7 @@ l261:
 	VMULPS    Z0, Z3, Z3
 	VMOVUPS   Z3, K1, (AX)(SI*1)
 
-l262:
+l269:
 	VZEROUPPER
 	RET
 
@@ -5128,20 +5449,20 @@ TEXT ·dot32AVX512(SB), NOSPLIT, $0-52
 	MOVQ   x_len+8(FP), DX
 	XORQ   BX, BX
 	CMPQ   DX, $+16
-	JL     l264
+	JL     l271
 
-l263:
+l270:
 	VMOVUPS     (AX)(BX*1), Z1
 	VMOVUPS     (CX)(BX*1), Z2
 	VFMADD231PS Z1, Z2, Z0
 	ADDQ        $+64, BX
 	SUBQ        $+16, DX
 	CMPQ        DX, $+16
-	JGE         l263
+	JGE         l270
 
-l264:
+l271:
 	CMPQ        DX, $+0
-	JE          l265
+	JE          l272
 	MOVQ        $-1, SI
 	BZHIQ       DX, SI, SI
 	KMOVW       SI, K1
@@ -5149,7 +5470,7 @@ l264:
 	VMOVUPS.Z   (CX)(BX*1), K1, Z2
 	VFMADD231PS Z1, Z2, Z0
 
-l265:
+l272:
 	VEXTRACTF32X8 $0x01, Z0, Y1
 	VADDPS        Y1, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
@@ -5176,9 +5497,9 @@ TEXT ·adam32AVX512(SB), NOSPLIT, $0-120
 	MOVQ         w_len+8(FP), SI
 	XORQ         DI, DI
 	CMPQ         SI, $+16
-	JL           l267
+	JL           l274
 
-l266:
+l273:
 	VMOVUPS      (CX)(DI*1), Z6
 	VMOVUPS      (DX)(DI*1), Z7
 	VMOVUPS      (BX)(DI*1), Z8
@@ -5198,11 +5519,11 @@ l266:
 	ADDQ         $+64, DI
 	SUBQ         $+16, SI
 	CMPQ         SI, $+16
-	JGE          l266
+	JGE          l273
 
-l267:
+l274:
 	CMPQ         SI, $+0
-	JE           l268
+	JE           l275
 	MOVQ         $-1, R8
 	BZHIQ        SI, R8, R8
 	KMOVW        R8, K1
@@ -5223,7 +5544,7 @@ l267:
 	VFNMADD231PS Z4, Z7, Z9
 	VMOVUPS      Z9, K1, (AX)(DI*1)
 
-l268:
+l275:
 	VZEROUPPER
 	RET
 
@@ -5238,9 +5559,9 @@ TEXT ·transposeStripAVX2(SB), NOSPLIT, $0-72
 	SHLQ $0x02, BX
 	MOVQ cols+48(FP), SI
 	CMPQ SI, $+8
-	JL   l270
+	JL   l277
 
-l269:
+l276:
 	MOVQ       CX, DI
 	VMOVUPS    (DI), Y0
 	ADDQ       BX, DI
@@ -5301,8 +5622,8 @@ l269:
 	ADDQ       $+32, CX
 	SUBQ       $+8, SI
 	CMPQ       SI, $+8
-	JGE        l269
+	JGE        l276
 
-l270:
+l277:
 	VZEROUPPER
 	RET

@@ -54,13 +54,13 @@ func expGo[T Float](x []T, lowest, highest T) {
 }
 
 // tapsGo filters packed pixels of 16 channels: pixel p of dst is
-// bias + Σ_t weights[t]·src[p + offsets[t]], with offsets counted in elements.
-// dst holds a multiple of tapsTile pixels, and there is at least one tap.
-func tapsGo(dst, src, weights, bias []float32, offsets []int) {
+// bias + Σ_ij weights[i, j]·src[p + j], taken i·pitch elements further on. dst holds
+// a multiple of tapsTile pixels, and there is at least one tap.
+func tapsGo(dst, src, weights, bias []float32, height, width, pitch int) {
 	for p := 0; p < len(dst); p += lanes {
 		sum := [lanes]float32(bias)
-		for t, offset := range offsets {
-			w, x := (*[lanes]float32)(weights[t*lanes:]), (*[lanes]float32)(src[p+offset:])
+		for t := range height * width {
+			w, x := (*[lanes]float32)(weights[t*lanes:]), (*[lanes]float32)(src[p+t/width*pitch+t%width*lanes:])
 			for c := range sum {
 				sum[c] += w[c] * x[c]
 			}
@@ -69,8 +69,9 @@ func tapsGo(dst, src, weights, bias []float32, offsets []int) {
 	}
 }
 
-// tapsGradGo adds the gradient of tapsGo's weights to dWeights. dDst holds an
-// even number of pixels, and the taps number a multiple of tapsGroup.
+// tapsGradGo adds the gradient of tapsGo's weights to dWeights, with tap t lying
+// offsets[t] elements on. dDst holds an even number of pixels, and the taps
+// number a multiple of tapsGroup.
 func tapsGradGo(dWeights, dDst, src []float32, offsets []int) {
 	for t, offset := range offsets {
 		sum := (*[lanes]float32)(dWeights[t*lanes:])

@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // lent counts the cores in use beyond the first.
@@ -18,9 +19,11 @@ var lent atomic.Int64
 func For(n int, body func(i int) error) error {
 	l := &loop{n: int64(n), body: body, spare: int64(runtime.GOMAXPROCS(0) - 1)}
 	l.work()
-	lent.Add(-1)
-	l.helpers.Wait()
-	lent.Add(1)
+	if !spinUntil(func() bool { return l.working.Load() == 0 }) {
+		lent.Add(-1)
+		l.helpers.Wait()
+		lent.Add(1)
+	}
 	return l.err
 }
 
@@ -34,6 +37,7 @@ type loop struct {
 	body     func(int) error
 	next     atomic.Int64
 	helpers  sync.WaitGroup
+	working  atomic.Int64 // The count in helpers, which can be polled.
 
 	mu       sync.Mutex
 	err      error
@@ -43,10 +47,7 @@ type loop struct {
 func (l *loop) work() {
 	for i := l.next.Add(1) - 1; i < l.n; i = l.next.Add(1) - 1 {
 		if used := lent.Load(); i+1 < l.n && used < l.spare && lent.CompareAndSwap(used, used+1) {
-			l.helpers.Go(func() {
-				defer lent.Add(-1)
-				l.work()
-			})
+			l.recruit()
 		}
 		if err := l.body(int(i)); err != nil {
 			l.fail(i, err)
@@ -60,5 +61,66 @@ func (l *loop) fail(i int64, err error) {
 	defer l.mu.Unlock()
 	if l.err == nil || i < l.errIndex {
 		l.err, l.errIndex = err, i
+	}
+}
+
+// Waking a sleeping thread can take as long as a whole loop of a training step.
+// A helper therefore lingers for a moment, in case another loop follows.
+const linger = 200 * time.Microsecond
+
+var (
+	lingering atomic.Int64 // Helpers that no loop has claimed yet.
+	offers    = make(chan *loop, 1024)
+)
+
+func spinUntil(done func() bool) bool {
+	if done() {
+		return true
+	}
+	for start := time.Now(); time.Since(start) < linger; {
+		if done() {
+			return true
+		}
+	}
+	return false
+}
+
+// claim takes one from the count of lingering helpers, if there is one.
+func claim() bool {
+	for n := lingering.Load(); n > 0; n = lingering.Load() {
+		if lingering.CompareAndSwap(n, n-1) {
+			return true
+		}
+	}
+	return false
+}
+
+func (l *loop) recruit() {
+	l.helpers.Add(1)
+	l.working.Add(1)
+	if claim() {
+		offers <- l
+	} else {
+		go help(l)
+	}
+}
+
+func help(l *loop) {
+	for l != nil {
+		l.work()
+		lent.Add(-1)
+		lingering.Add(1)
+		l.helpers.Done()
+		l.working.Add(-1)
+		l = nil
+		if !spinUntil(func() bool {
+			select {
+			case l = <-offers:
+			default:
+			}
+			return l != nil
+		}) && !claim() {
+			l = <-offers // A loop has claimed this helper, and is about to say so.
+		}
 	}
 }

@@ -1,6 +1,9 @@
 package nn
 
-import "github.com/nplab/nplab/internal/compute"
+import (
+	"github.com/nplab/nplab/internal/compute"
+	"github.com/nplab/nplab/internal/parallel"
+)
 
 // Separable describes a depthwise-separable convolution block on a grid: a filter
 // for each channel with zeros around the grid, then a pointwise layer.
@@ -45,43 +48,69 @@ type separable struct {
 	slope, residual float32
 }
 
-func (k separable) depthwise(m *Machine, x Tensor, task int) compute.Depthwise {
+func gridShape(x *Tensor, task int) compute.Band {
 	l := &x.Points.tasks[task]
 	if l.shape.Len() != l.n {
 		panic("the points are not on a grid")
 	}
-	return compute.NewDepthwise(&m.scratch, l.shape, x.Cols, k.height, k.width)
+	return l.shape
 }
 
+// stripElements is the size of the strips in which a large image is done: small
+// enough for the second-level cache.
+const stripElements = 1 << 16
+
 func (k separable) forward(m *Machine, in []Tensor) Tensor {
-	out, filtered := m.like(in[0], in[3].Cols), in[0]
+	out := m.like(in[0], in[3].Cols)
 	if m.training {
 		out.saved = m.take(len(in[0].Data))
-		filtered.Data = out.saved
 	}
 	for task := range out.Points.tasks {
-		m.scratch.Release(compute.Mark{})
-		depthwise, h := k.depthwise(m, in[0], task), matrix{}
-		if !m.training {
-			h = m.scratch.Matrix(out.Points.Len(task), in[0].Cols)
-		}
-		for sample := range out.Samples {
-			x, y := in[0].block(task, sample), out.block(task, sample)
-			if m.training {
-				h = filtered.block(task, sample)
+		shape := gridShape(&in[0], task)
+		// Each strip packs the rows around it again, so it must be taller than the filter.
+		strips := max(1, min(shape.Len()*in[0].Cols/stripElements, shape.Rows/(k.height+1))&^1)
+		if m.training || strips == 1 {
+			for strip := range strips {
+				k.forwardStrip(&m.scratch, in, out, task, strip, strips)
 			}
-			depthwise.Forward(h, x, in[1].all(), in[2].Data)
-			for i := 0; i < y.Rows; i += chunkRows {
-				end := min(i+chunkRows, y.Rows)
-				y := y.RowRange(i, end)
-				compute.Affine(y, h.RowRange(i, end), in[3].all(), in[4].Data, k.slope)
-				if k.residual > 0 {
-					compute.Combine(y, k.residual, y, 1, x.RowRange(i, end))
-				}
-			}
+		} else {
+			k.forwardInParallel(in, out, task, strips)
 		}
 	}
 	return out
+}
+
+// forwardInParallel lends a lone prediction the cores that a batch would fill.
+func (k separable) forwardInParallel(in []Tensor, out Tensor, task, strips int) {
+	parallel.Each(strips, func(strip int) {
+		s := compute.Borrow()
+		defer s.Return()
+		k.forwardStrip(s, in, out, task, strip, strips)
+	})
+}
+
+func (k separable) forwardStrip(s *compute.Scratch, in []Tensor, out Tensor, task, strip, strips int) {
+	defer s.Release(s.Mark())
+	shape, filtered := gridShape(&in[0], task), in[0]
+	filtered.Data = out.saved
+	top, bottom := strip*shape.Rows/strips, (strip+1)*shape.Rows/strips
+	first, end := shape.Offset(top), shape.Offset(bottom)
+	depthwise, h := compute.NewDepthwise(s, shape, top, bottom, in[0].Cols, k.height, k.width), s.Matrix(end-first, in[0].Cols)
+	for sample := range out.Samples {
+		image, y := in[0].block(task, sample), out.block(task, sample).RowRange(first, end)
+		if out.saved != nil {
+			h = filtered.block(task, sample).RowRange(first, end)
+		}
+		depthwise.Forward(h, image, in[1].all(), in[2].Data)
+		for i := 0; i < y.Rows; i += chunkRows {
+			j := min(i+chunkRows, y.Rows)
+			y := y.RowRange(i, j)
+			compute.Affine(y, h.RowRange(i, j), in[3].all(), in[4].Data, k.slope)
+			if k.residual > 0 {
+				compute.Combine(y, k.residual, y, 1, image.RowRange(first+i, first+j))
+			}
+		}
+	}
 }
 
 func (k separable) backward(m *Machine, in, din []Tensor, out, dout Tensor) {
@@ -91,7 +120,8 @@ func (k separable) backward(m *Machine, in, din []Tensor, out, dout Tensor) {
 	mark := s.Mark()
 	for task := range out.Points.tasks {
 		s.Release(mark)
-		depthwise, dh := k.depthwise(m, in[0], task), s.Matrix(out.Points.Len(task), in[0].Cols)
+		shape := gridShape(&in[0], task)
+		depthwise, dh := compute.NewDepthwise(s, shape, 0, shape.Rows, in[0].Cols, k.height, k.width), s.Matrix(shape.Len(), in[0].Cols)
 		depthwise.PrepareBackward()
 		for sample := range out.Samples {
 			x, h, y, dy := in[0].block(task, sample), filtered.block(task, sample), out.block(task, sample), dout.block(task, sample)

@@ -18,38 +18,57 @@ func shifted(base reg.Register, offset operand.Mem) reg.Register {
 	return p
 }
 
-// loadPixel loads the one or two vectors of a pixel.
-func (t target) loadPixel(p reg.Register) []reg.VecVirtual {
-	parts := make([]reg.VecVirtual, pixel/t.width)
-	for i := range parts {
-		parts[i] = t.load(at(p, i*t.width), nil)
-	}
-	return parts
-}
-
+// taps computes eight pixels at a time, one vector's worth of their channels.
+// Along a filter row it slides a window of inputs through the registers, so that
+// eight products need only two loads.
 func (t target) taps() {
-	t.function("taps", "func(dst, src, weights, bias []%[1]s, offsets []int)")
-	dst, src, bias := pointer("dst"), pointer("src"), pointer("bias")
-	consume(length("dst"), sums*t.lanes(), func() {
-		tile := make([]reg.VecVirtual, sums)
-		for i := range tile {
-			tile[i] = t.load(at(bias, i*t.width%pixel), nil)
-		}
-		weights, offsets := pointer("weights"), pointer("offsets")
-		repeat(length("offsets"), func() {
-			x, w := shifted(src, at(offsets, 0)), t.loadPixel(weights)
-			for i, sum := range tile {
-				t.accumulate(at(x, i*t.width), w[i%len(w)], sum)
+	t.function("taps", "func(dst, src, weights, bias []%[1]s, height, width, pitch int)")
+	dst, src, bias, pitch := pointer("dst"), pointer("src"), pointer("bias"), t.stride("pitch")
+	consume(length("dst"), sums*pixel/t.size, func() {
+		for part := 0; part < pixel; part += t.width {
+			tile := make([]reg.VecVirtual, sums)
+			for i := range tile {
+				tile[i] = t.load(at(bias, part), nil)
 			}
-			advance(pixel, weights)
-			advance(8, offsets)
-		})
-		for i, sum := range tile {
-			t.store(sum, at(dst, i*t.width), nil)
+			weights, row := pointer("weights"), clone(src)
+			repeat(integer("height"), func() {
+				t.tapsRow(tile, clone(row), weights, part)
+				build.ADDQ(pitch, row)
+			})
+			for i, sum := range tile {
+				t.store(sum, at(dst, i*pixel+part), nil)
+			}
 		}
-		advance(sums*t.width, dst, src)
+		advance(sums*pixel, dst, src)
 	})
 	finish()
+}
+
+// tapsRow applies one row of the filter, and moves weights past it. The window is
+// one register short of the tile, which is all that AVX2 has room for: the oldest
+// input is replaced by the newest as soon as it has been used.
+func (t target) tapsRow(tile []reg.VecVirtual, x, weights reg.Register, part int) {
+	window := make([]reg.VecVirtual, sums-1)
+	for i := range window {
+		window[i] = t.load(at(x, i*pixel+part), nil)
+	}
+	left, top, done := integer("width"), newLabel(), newLabel()
+	place(top)
+	for tap, oldest := range window {
+		w := t.load(at(weights, part), nil)
+		for i, sum := range tile {
+			t.accumulate(window[(tap+i)%len(window)], w, sum)
+			if i == 0 {
+				build.VMOVUPS(at(x, (tap+len(window))*pixel+part), oldest)
+			}
+		}
+		advance(pixel, weights)
+		build.DECQ(left)
+		build.JZ(done)
+	}
+	advance(len(window)*pixel, x)
+	build.JMP(top)
+	place(done)
 }
 
 // tapsGrad takes four taps at a time over two consecutive vectors: two pixels
