@@ -111,6 +111,7 @@ func illustrate(ctx context.Context, w *Workspace, g data.Generator, c contender
 	if err != nil {
 		return err
 	}
+	c.scoring.Samples = 512 // Enough for a smooth band.
 	predictor, _ := c.scoring.predictor(c.predictor, 0)
 	if err := w.sketch(ctx, "prediction", predictor, task.Context, floats.Span(make([]float64, 4*g.Points+41), -2, 2), 2); err != nil {
 		return err

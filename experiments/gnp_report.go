@@ -161,7 +161,7 @@ func learningFigure(records Records) reports.Figure {
 		Caption: "The training objective per target, averaged over stretches of steps. Training contexts are larger than test ones, so the values lie above the tables'.",
 	}
 	for _, g := range data.Generators() {
-		panel := reports.Panel{Title: g.Title, XLabel: "Step"}
+		panel := reports.Panel{Title: g.Title}
 		for i, model := range gnpModels {
 			if r := records.Find(g.Name, model); r != nil {
 				panel.Series = append(panel.Series, reports.Series{

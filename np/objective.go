@@ -42,7 +42,9 @@ type Objective struct {
 func MaximumLikelihood() Objective { return NPML(20) }
 
 // NPML returns the sampled likelihood of Foong et al. (2020).
-func NPML(samples int) Objective { return Objective{Estimator: ByPrior, Samples: samples} }
+func NPML(samples int) Objective { //nolint:revive // The method's published name.
+	return Objective{Estimator: ByPrior, Samples: samples}
+}
 
 // ELBO returns the variational bound of Garnelo et al. (2018), which covers the
 // context too.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"image"
 	"maps"
 	"math"
 	"path/filepath"
@@ -54,9 +55,22 @@ func init() {
 	fpdf.SetDefaultModificationDate(time.Unix(0, 0).UTC())
 }
 
-// pdfCanvas writes text in the code page for which vgpdf embeds its fonts.
+// pdfCanvas mends two faults of vgpdf.
 type pdfCanvas struct{ *vgpdf.Canvas }
 
+// DrawImage undoes the flip with which vgpdf would draw the image upside down.
+func (c pdfCanvas) DrawImage(area vg.Rectangle, img image.Image) {
+	bounds := img.Bounds()
+	flipped := image.NewNRGBA(bounds)
+	for y := bounds.Min.Y; y < bounds.Max.Y; y++ {
+		for x := bounds.Min.X; x < bounds.Max.X; x++ {
+			flipped.Set(x, bounds.Min.Y+bounds.Max.Y-1-y, img.At(x, y))
+		}
+	}
+	c.Canvas.DrawImage(area, flipped)
+}
+
+// FillString writes text in the code page for which vgpdf embeds its fonts.
 func (c pdfCanvas) FillString(face font.Face, at vg.Point, text string) {
 	text, _ = encoding.ReplaceUnsupported(charmap.Windows1252.NewEncoder()).String(text)
 	c.Canvas.FillString(face, at, text)

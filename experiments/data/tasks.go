@@ -5,6 +5,8 @@ import (
 	"io"
 	"math"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/nplab/nplab/internal/names"
 	"github.com/nplab/nplab/process"
 )
@@ -29,7 +31,7 @@ func ReadTasks(r io.Reader, missing ...string) (tasks []process.Task, leftOut in
 	}
 	index, firstRows := map[string]int{}, []row(nil)
 	for i, r := range t.rows {
-		name := r.cells[taskColumn]
+		name := norm.NFC.String(r.cells[taskColumn])
 		role, err := names.Parse("role", r.cells[roleColumn], "context", "target")
 		switch {
 		case name == "":

@@ -66,8 +66,8 @@ func (f *fixture) tunable(points *Points, samples, cols int) *Node {
 	return f.In(fmt.Sprint("source", len(f.inputs))).Linear(Linear{Width: cols}, f.input(points, samples, 3))
 }
 
-func (f *fixture) positive(points *Points, samples, cols int) *Node {
-	return f.Map(Softplus(0, 0.5), f.tunable(points, samples, cols))
+func (f *fixture) positive(points *Points, cols int) *Node {
+	return f.Map(Softplus(0, 0.5), f.tunable(points, 1, cols))
 }
 
 func (f *fixture) scales(cols int) *Node { return f.Param("scale", 1, cols, Constant(math.Log(0.2))) }
@@ -104,7 +104,7 @@ var differentiable = map[string]func(f *fixture) *Node{
 		return f.Linear(Linear{Width: 4, Activation: ReLU}, f.tunable(f.everywhere, 3, 2), f.tunable(f.targets, 1, 1), f.tunable(f.everywhere, 1, 2))
 	},
 	"product":  func(f *fixture) *Node { return f.Mul(f.tunable(f.everywhere, 1, 3), f.tunable(f.context, 2, 3)) },
-	"quotient": func(f *fixture) *Node { return f.Divide(f.tunable(f.line, 2, 3), f.positive(f.line, 1, 1), 0.1) },
+	"quotient": func(f *fixture) *Node { return f.Divide(f.tunable(f.line, 2, 3), f.positive(f.line, 1), 0.1) },
 	"exp":      func(f *fixture) *Node { return f.Map(Exp(0.5, 1), f.tunable(f.line, 1, 2)) },
 	"reshaping": func(f *fixture) *Node {
 		return f.Columns(f.Concat(f.tunable(f.targets, 1, 2), f.tunable(f.everywhere, 2, 3)), 1, 4)
@@ -115,7 +115,7 @@ var differentiable = map[string]func(f *fixture) *Node{
 	"attention": func(f *fixture) *Node {
 		return f.Attend(2, f.tunable(f.targets, 1, 6), f.tunable(f.context, 1, 6), f.tunable(f.context, 2, 6))
 	},
-	"signal convolution": func(f *fixture) *Node { return f.Separable(separableBlock(1, 3, 2, 0), f.tunable(f.line, 2, 3)) },
+	"signal convolution": func(f *fixture) *Node { return f.Separable(separableBlock(1, 3, 4, 0), f.tunable(f.line, 2, 3)) },
 	"image convolution":  func(f *fixture) *Node { return f.Separable(separableBlock(2, 3, 2, 0.5), f.tunable(f.plane, 1, 2)) },
 	"band convolution":   func(f *fixture) *Node { return f.Separable(separableBlock(2, 5, 2, 0.5), f.tunable(f.pairs, 1, 2)) },
 	"to grid": func(f *fixture) *Node {
@@ -137,16 +137,16 @@ var differentiable = map[string]func(f *fixture) *Node{
 		return f.PairRoot(f.tunable(f.pairs, 2, 1), f.scales(1), f.input(f.targets, 1, 1))
 	},
 	"density": func(f *fixture) *Node {
-		return f.LogMeanExp(f.LogNormal(f.tunable(f.targets, 1, 2), f.tunable(f.targets, 3, 2), f.positive(f.everywhere, 1, 2)))
+		return f.LogMeanExp(f.LogNormal(f.tunable(f.targets, 1, 2), f.tunable(f.targets, 3, 2), f.positive(f.everywhere, 2)))
 	},
 	"density with gaps": func(f *fixture) *Node {
-		return f.MeanOverSamples(f.LogNormal(f.withGaps(f.targets, 2), f.tunable(f.targets, 3, 2), f.positive(f.targets, 1, 2)))
+		return f.MeanOverSamples(f.LogNormal(f.withGaps(f.targets, 2), f.tunable(f.targets, 3, 2), f.positive(f.targets, 2)))
 	},
 	"divergence": func(f *fixture) *Node {
-		return f.KL(f.tunable(f.line, 1, 2), f.positive(f.line, 1, 2), f.tunable(f.line, 1, 2), f.positive(f.line, 1, 2))
+		return f.KL(f.tunable(f.line, 1, 2), f.positive(f.line, 2), f.tunable(f.line, 1, 2), f.positive(f.line, 2))
 	},
 	"joint density": func(f *fixture) *Node {
-		return f.LogNormalRoot(f.withGaps(f.targets, 2), f.tunable(f.targets, 1, 2), f.tunable(f.targets, 2, 6), f.positive(f.targets, 1, 2), 0)
+		return f.LogNormalRoot(f.withGaps(f.targets, 2), f.tunable(f.targets, 1, 2), f.tunable(f.targets, 2, 6), f.positive(f.targets, 2), 0)
 	},
 	"stock": func(f *fixture) *Node {
 		x := f.tunable(f.targets, 2, 3)
@@ -226,7 +226,7 @@ func TestKLOfKnownNormals(t *testing.T) {
 
 func TestDensitiesMatchGonum(t *testing.T) {
 	f := newFixture()
-	y, mean, root, sd := f.input(f.targets, 1, 1), f.input(f.targets, 1, 1), f.input(f.targets, 1, 4), f.positive(f.targets, 1, 1)
+	y, mean, root, sd := f.input(f.targets, 1, 1), f.input(f.targets, 1, 1), f.input(f.targets, 1, 4), f.positive(f.targets, 1)
 	out := f.run(t, f.LogNormal(y, mean, sd), f.LogNormalRoot(y, mean, root, f.Mul(sd, sd), 0), y, mean, root, sd)
 	for task := range 3 {
 		y, mean, sd := wide(out[2].Block(task, 0)), wide(out[3].Block(task, 0)), wide(out[5].Block(task, 0))

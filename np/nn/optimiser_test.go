@@ -25,7 +25,7 @@ func TestAdamFollowsItsDefinition(t *testing.T) {
 		}
 		clip := min(1, 2/math.Hypot(grad[0], grad[1]))
 		for i := range w {
-			m[i], v[i] = 0.9*m[i]+0.1*clip*grad[i], 0.999*v[i]+0.001*math.Pow(clip*grad[i], 2)
+			m[i], v[i] = 0.9*m[i]+0.1*clip*grad[i], 0.999*v[i]+0.001*clip*grad[i]*clip*grad[i]
 			w[i] -= 0.1 * m[i] / (1 - math.Pow(0.9, step)) / (math.Sqrt(v[i]/(1-math.Pow(0.999, step))) + 1e-8)
 			near(t, "weight", g.params.Weights()[i], w[i])
 		}

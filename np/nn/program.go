@@ -84,7 +84,7 @@ func (g *Graph) influences(n *Node) (params []*Node) {
 
 type compiler struct {
 	*Graph
-	*Program
+	program *Program
 	slotOf map[*Node]int
 }
 
@@ -124,7 +124,7 @@ func (c *compiler) schedule(n *Node) int {
 	for i, child := range children {
 		s.in[i] = c.schedule(child)
 	}
-	slot, results := c.slots, 1
+	slot, results := c.program.slots, 1
 	switch op := n.Op().(type) {
 	case nil:
 		c.bind(n, slot)
@@ -142,18 +142,18 @@ func (c *compiler) schedule(n *Node) int {
 		s.out = append(s.out, slot+i)
 	}
 	if s.kernel != nil {
-		c.steps = append(c.steps, s)
+		c.program.steps = append(c.program.steps, s)
 	}
-	c.slots += results
+	c.program.slots += results
 	c.slotOf[n] = slot
 	return slot
 }
 
 func (c *compiler) bind(n *Node, slot int) {
 	if param, ok := c.bound[n]; ok {
-		c.weights = append(c.weights, binding{slot, param})
-	} else if position, ok := c.Graph.inputs[n]; ok {
-		c.Program.inputs[position] = slot
+		c.program.weights = append(c.program.weights, binding{slot, param})
+	} else if position, ok := c.inputs[n]; ok {
+		c.program.inputs[position] = slot
 	} else {
 		c.Failf("node %s has no value; make variables with Graph.Param or Graph.Input", n.Name())
 	}
