@@ -27,7 +27,9 @@ func (t Timing) String() string {
 }
 
 // BenchModels lists the models that are timed by default.
-func BenchModels() []string { return []string{"cnp", "np", "acnp", "anp", "convcnp", "convnp", "gnp"} }
+func BenchModels() []string {
+	return []string{"cnp", "np", "acnp", "anp", "convcnp", "convnp", "gnp", "tnp-d"}
+}
 
 // Bench times a model at its paper size on EQ tasks of 25 context points and 50
 // targets, with 20 latent samples. A step draws 16 tasks, and runs the forward

@@ -22,21 +22,17 @@ var gnpStudy = Study{
 // gnpModels are the trained models of the study, in the paper's order.
 var gnpModels = []string{"gnp", "convcnp", "convnp", "anp"}
 
-// gnpSettings decide a job of the study. The true GP's has only the tasks.
-type gnpSettings struct {
-	Plan
-	Scoring
-	TestTasks int `json:"testTasks"`
-}
+// gnpSettings decide a job of the study.
+type gnpSettings struct{ trial }
 
 func gnpJobs(preset Preset) (jobs []Job, err error) {
 	tasks := byPreset(preset, 512, 2048, 5000)
 	for _, g := range data.Generators() {
 		if g.Truth != nil {
-			jobs = append(jobs, gnpSettings{TestTasks: tasks}.job(g))
+			jobs = append(jobs, gnpSettings{trial{TestTasks: tasks}}.job(g))
 		}
 		for _, model := range gnpModels {
-			s := gnpSettings{Scoring: Scoring{Samples: byPreset(preset, 32, 256, 4096), TrainingGrid: preset == Paper}, TestTasks: tasks}
+			s := gnpSettings{trial{Scoring: scoringFor(preset), TestTasks: tasks}}
 			if s.Plan, err = gnpPlan(preset, model, g); err != nil {
 				return nil, err
 			}
@@ -86,7 +82,7 @@ func (s gnpSettings) evaluate(ctx context.Context, w *Workspace, g data.Generato
 	for _, setting := range data.Settings() {
 		for _, c := range contenders {
 			w.Stage(share / float64(len(data.Settings())*len(contenders)))
-			if err := w.Score(ctx, string(setting), c.name, []string{"loglik"}, s.TestTasks, func(i int) ([]float64, error) {
+			if err := w.Score(ctx, []Key{{g.Name, string(setting), c.name, "loglik"}}, s.TestTasks, func(i int) ([]float64, error) {
 				task, err := data.Fixed(g.Test(setting), data.Test, g.Name, i)
 				if err != nil {
 					return nil, err
@@ -111,8 +107,7 @@ func illustrate(ctx context.Context, w *Workspace, g data.Generator, c contender
 	if err != nil {
 		return err
 	}
-	c.scoring.Samples = 512 // Enough for a smooth band.
-	predictor, _ := c.scoring.predictor(c.predictor, 0)
+	predictor := c.scoring.forDrawing(c.predictor)
 	if err := w.sketch(ctx, "prediction", predictor, task.Context, floats.Span(make([]float64, 4*g.Points+41), -2, 2), 2); err != nil {
 		return err
 	}

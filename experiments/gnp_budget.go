@@ -8,14 +8,14 @@ import (
 	"github.com/nplab/nplab/np"
 )
 
-// budget is what a compact model gets in a preset.
-type budget struct {
+// gnpBudget is what a compact model gets in a preset.
+type gnpBudget struct {
 	capacity float64
 	batch    int
 	steps    [5]int // For each generator.
 }
 
-var gnpBudgets = map[Preset]map[string]budget{
+var gnpBudgets = map[Preset]map[string]gnpBudget{
 	Quick: {
 		"gnp":     {1, 4, [5]int{3000, 2800, 1100, 1000, 1000}},
 		"convcnp": {1, 8, [5]int{2500, 2500, 3000, 3000, 3000}},
@@ -32,10 +32,10 @@ var gnpBudgets = map[Preset]map[string]budget{
 
 func gnpPlan(preset Preset, model string, g data.Generator) (Plan, error) {
 	if preset == Paper {
-		return DefaultPlan(model, np.Paper, g)
+		return DefaultPlan(model, np.Spec{Size: np.Paper}, g)
 	}
 	b := gnpBudgets[preset][model]
-	plan, err := newPlan(model, np.Compact, b.capacity, g)
+	plan, err := DefaultPlan(model, np.Spec{Capacity: b.capacity}, g)
 	plan.Training.Batch = b.batch
 	plan.Training.Steps = b.steps[slices.IndexFunc(data.Generators(), func(other data.Generator) bool { return other.Name == g.Name })]
 	return plan, err

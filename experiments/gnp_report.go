@@ -1,26 +1,11 @@
 package experiments
 
 import (
-	"encoding/json"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/nplab/nplab/experiments/data"
-	"github.com/nplab/nplab/np"
 	"github.com/nplab/nplab/reports"
 )
-
-// title returns how a row's model is printed.
-func title(model string) string {
-	if base, ok := strings.CutSuffix(model, "-ar"); ok {
-		return title(base) + " (autoregressive)"
-	}
-	if entry, err := np.Find(model); err == nil {
-		return entry.Title
-	}
-	return map[string]string{"gp": "GP", "gp-diagonal": "GP (no correlations)"}[model]
-}
 
 func gnpReport(preset Preset, records Records) (tables []reports.Table, figures []reports.Figure, err error) {
 	notes, err := gnpNotes(preset, records)
@@ -33,22 +18,14 @@ func gnpReport(preset Preset, records Records) (tables []reports.Table, figures 
 			data.BeyondRange:   "beyond the training range: context and targets in [2, 6]",
 			data.Extrapolation: "extrapolation: context in [−2, 2], targets in [−4, −2] and [2, 4]",
 		}[setting]}
-		rows := func(models ...string) (rows []reports.Row) {
-			for _, model := range models {
-				row := reports.Row{Label: title(model)}
-				for _, g := range data.Generators() {
-					row.Cells = append(row.Cells, records.Cell(g.Name, string(setting), model, "loglik"))
-				}
-				rows = append(rows, row)
-			}
-			return rows
-		}
+		var columns []Key
 		for _, g := range data.Generators() {
 			table.Columns = append(table.Columns, reports.Column{Title: g.Title, Better: reports.Higher, Digits: 3})
+			columns = append(columns, Key{Dataset: g.Name, Setting: string(setting), Metric: "loglik"})
 		}
 		table.Groups = []reports.Group{
-			{Title: "True process", Role: reports.Reference, Rows: rows("gp", "gp-diagonal")},
-			{Title: "Trained here", Rows: rows("gnp", "convcnp", "convcnp-ar", "convnp", "anp")},
+			{Title: "True process", Role: reports.Reference, Rows: records.Rows(columns, "gp", "gp-diagonal")},
+			{Title: "Trained here", Rows: records.Rows(columns, "gnp", "convcnp", "convcnp-ar", "convnp", "anp")},
 			{Title: "Published", Role: reports.Published, Rows: gnpPublished(setting)},
 		}
 		tables = append(tables, table)
@@ -57,34 +34,12 @@ func gnpReport(preset Preset, records Records) (tables []reports.Table, figures 
 		figures = append(figures, predictionFigure(g, records))
 	}
 	figures = append(figures, covarianceFigure(records), learningFigure(records))
-	return tables, slices.DeleteFunc(figures, func(f reports.Figure) bool { return len(f.Panels) == 0 }), nil
+	return tables, figures, nil
 }
 
 // gnpNotes states the budgets, estimators and departures, as the records have them.
 func gnpNotes(preset Preset, records Records) ([]string, error) {
-	var budgets, bounds []string
-	var tasks int
-	for _, model := range append([]string{"gp"}, gnpModels...) {
-		var steps, batches, parameters []int
-		var s gnpSettings
-		for _, r := range records {
-			if r.Model == model {
-				if err := json.Unmarshal(r.Settings, &s); err != nil {
-					return nil, fmt.Errorf("the settings of %s-%s: %w", r.Dataset, r.Model, err)
-				}
-				steps, batches = append(steps, s.Training.Steps), append(batches, s.Training.Batch)
-				parameters, tasks = append(parameters, r.Parameters), s.TestTasks
-			}
-		}
-		if model == "gp" || steps == nil {
-			continue
-		}
-		budgets = append(budgets, fmt.Sprintf("%s %s steps of %s tasks, %s weights", title(model), spread(steps), spread(batches), spread(parameters)))
-		if model == "convnp" || model == "anp" {
-			bounds = append(bounds, fmt.Sprintf("%s is trained on %s and scored with %s",
-				title(model), describeObjective(s.Training.Objective), describeEstimator(s.Training.Objective, s.Samples)))
-		}
-	}
+	notes, err := methodNotes(preset, records, "test tasks, with 0 to 10 context points")
 	departures := "each task has its own grid and its own context size; the last weights are tested, not the best; " +
 		"the beyond-range tasks are the interpolation tasks shifted by 4; the autoregressive row is ours. "
 	if preset == Paper {
@@ -93,23 +48,11 @@ func gnpNotes(preset Preset, records Records) ([]string, error) {
 		departures += "The networks are smaller and residual, with other grids and receptive fields, a floor of 0.001 on deviations, " +
 			"and for the GNP a banded covariance root. They are trained with Muon and Adam, on a schedule, with more small contexts, and predict on padded grids."
 	}
-	return []string{
-		fmt.Sprintf("Preset %s, one training seed. Each cell is the mean over the same %d test tasks, with 0 to 10 context points, and its 95%% interval. "+
-			"Bold (or a star) marks the best trained model and those that a paired t-test at 5%% does not tell from it.", preset, tasks),
-		"Budget: " + strings.Join(budgets, "; ") + ".",
-		"Latent models' scores are lower bounds: " + strings.Join(bounds, "; ") + ".",
-		"Published rows are from Bruinsma et al. (2021), The Gaussian Neural Process, Table F.3: 102400 steps of 16 tasks, " +
+	return append(notes,
+		"Published rows are from Bruinsma et al. (2021), The Gaussian Neural Process, Table F.3: 102400 steps of 16 tasks, "+
 			"5000 test tasks, and latent models trained by NPML and scored with 4096 prior samples.",
-		"Departures from the paper: " + departures,
-	}, nil
-}
-
-// spread returns a number, or the range of several.
-func spread(values []int) string {
-	if lo, hi := slices.Min(values), slices.Max(values); lo != hi {
-		return fmt.Sprint(lo, " to ", hi)
-	}
-	return fmt.Sprint(values[0])
+		"Departures from the paper: "+departures,
+	), err
 }
 
 func predictionFigure(g data.Generator, records Records) reports.Figure {

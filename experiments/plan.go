@@ -39,29 +39,33 @@ var shapes = map[string]map[string]np.Spec{
 	},
 }
 
+// relatives says whose shape a model takes. Those left out have no grid.
+var relatives = map[string]string{"gnp": "gnp", "convcnp": "convcnp", "convgnp": "convcnp", "convnp": "convnp"}
+
 // paperReceptiveFields are those of Bruinsma et al. (2021), where they are not 2.
 var paperReceptiveFields = map[string]float64{"weakly-periodic": 4, "sawtooth": 16, "mixture": 16}
 
 // DefaultPlan returns how `nplab train` trains a named model on a generator.
-func DefaultPlan(model string, size np.Size, g data.Generator) (Plan, error) {
-	return newPlan(model, size, 1, g)
-}
-
-func newPlan(model string, size np.Size, capacity float64, g data.Generator) (Plan, error) {
+// The generator decides the spec's resolution and receptive field.
+func DefaultPlan(model string, spec np.Spec, g data.Generator) (Plan, error) {
 	entry, err := np.Find(model)
 	if err != nil {
 		return Plan{}, err
 	}
-	if size, err = np.FindSize(string(size)); err != nil {
+	if entry.Inputs() > 1 {
+		return Plan{}, fmt.Errorf("%s needs sequences, and %s has one input; `nplab reproduce snp` trains it", entry.Name, g.Name)
+	}
+	if spec.Size, err = np.FindSize(string(cmp.Or(spec.Size, np.Compact))); err != nil {
 		return Plan{}, err
 	}
-	spec := shapes[g.Name][entry.Name]
-	if spec.Capacity = capacity; size == np.Paper {
-		spec = np.Spec{Size: size, ReceptiveField: paperReceptiveFields[g.Name]}
+	shape := shapes[g.Name][relatives[entry.Name]]
+	if spec.Size == np.Paper {
+		shape = np.Spec{ReceptiveField: paperReceptiveFields[g.Name]}
 	}
+	spec.Resolution, spec.ReceptiveField = shape.Resolution, shape.ReceptiveField
 	recipe, err := np.Named(model, spec)
 	recipe.Training.Seed, recipe.Training.Data = 1, g.Name
-	return Plan{recipe, size == np.Paper}, err
+	return Plan{recipe, spec.Size == np.Paper}, err
 }
 
 // FurtherPlan returns how a model is trained further: as it was before, or by
@@ -88,7 +92,7 @@ func (p Plan) TrainToFile(ctx context.Context, model *np.Model, g data.Generator
 		return nil, fmt.Errorf("cannot write the model to %q; name a file", path)
 	}
 	if model == nil {
-		if model, err = p.Architecture.Build(p.Training.Seed); err != nil {
+		if model, err = p.Build(); err != nil {
 			return nil, err
 		}
 	}

@@ -40,24 +40,39 @@ type Record struct {
 
 // Score is one cell of the summary, with a value for each test task.
 type Score struct {
-	Setting string    `json:"setting"`
-	Model   string    `json:"model"` // A job may score its model in several ways.
-	Metric  string    `json:"metric"`
-	Values  []float32 `json:"values"`
+	Key
+	Values []float32 `json:"values"`
+}
+
+// Key names a cell of the summary. A job may score its model on other data than it
+// was trained on, and in several ways.
+type Key struct {
+	Dataset string `json:"dataset"`
+	Setting string `json:"setting"`
+	Model   string `json:"model"`
+	Metric  string `json:"metric"`
 }
 
 // Cell returns the score's mean and interval.
-func (s Score) Cell() reports.Cell { return reports.Measured(convert[float64](s.Values)) }
+func (s Score) Cell() reports.Cell { return reports.Measured(widen(s.Values)) }
 
-func convert[To, From float32 | float64](values []From) []To {
-	converted := make([]To, len(values))
+func widen(values []float32) []float64 {
+	wide := make([]float64, len(values))
 	for i, v := range values {
-		converted[i] = To(v)
+		wide[i] = float64(v)
 	}
-	return converted
+	return wide
 }
 
-func (r *Record) series(name string) []float64 { return convert[float64](r.Series[name]) }
+func (r *Record) series(name string) []float64 { return widen(r.Series[name]) }
+
+// decode reads the record's settings.
+func (r *Record) decode(settings any) error {
+	if err := json.Unmarshal(r.Settings, settings); err != nil {
+		return fmt.Errorf("the settings of %s-%s: %w", r.Dataset, r.Model, err)
+	}
+	return nil
+}
 
 // Records are those of one study and preset.
 type Records []*Record
@@ -71,15 +86,43 @@ func (rs Records) Find(dataset, model string) *Record {
 }
 
 // Cell returns a cell of the summary, which is empty if it was not run.
-func (rs Records) Cell(dataset, setting, model, metric string) reports.Cell {
+func (rs Records) Cell(key Key) reports.Cell {
 	for _, r := range rs {
 		for _, s := range r.Scores {
-			if r.Dataset == dataset && s.Setting == setting && s.Model == model && s.Metric == metric {
+			if s.Key == key {
 				return s.Cell()
 			}
 		}
 	}
 	return reports.Cell{}
+}
+
+// Rows returns a row for each model, with a cell for each key under that model.
+func (rs Records) Rows(columns []Key, models ...string) (rows []reports.Row) {
+	for _, model := range models {
+		row := reports.Row{Label: title(model)}
+		for _, key := range columns {
+			key.Model = model
+			row.Cells = append(row.Cells, rs.Cell(key))
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+// Curve returns a line through the cells of some keys, inside the band of their
+// intervals, or nothing if one was not run.
+func (rs Records) Curve(label string, colour int, x []float64, keys []Key) []reports.Series {
+	band := reports.Series{Style: reports.Band, Colour: reports.Colour(colour), X: x}
+	line := reports.Series{Label: label, Colour: reports.Colour(colour), X: x}
+	for _, key := range keys {
+		c := rs.Cell(key)
+		if c.N() == 0 {
+			return nil
+		}
+		line.Y, band.Y, band.Upper = append(line.Y, c.Value), append(band.Y, c.Value-c.CI95), append(band.Upper, c.Value+c.CI95)
+	}
+	return []reports.Series{band, line}
 }
 
 // envelope is a record on disk. The checksum is of the record without white space.

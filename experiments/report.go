@@ -29,6 +29,7 @@ func (r Runner) Report(studies ...Study) (reports.Report, error) {
 		if section.Tables, section.Figures, err = study.Report(r.Preset, records); err != nil {
 			return report, fmt.Errorf("study %s: %w", study.Name, err)
 		}
+		section.Figures = slices.DeleteFunc(section.Figures, func(f reports.Figure) bool { return len(f.Panels) == 0 })
 		report.Sections, all = append(report.Sections, section), append(all, records...)
 	}
 	if len(all) == 0 {
@@ -36,7 +37,7 @@ func (r Runner) Report(studies ...Study) (reports.Report, error) {
 	}
 	for _, record := range all {
 		for _, s := range record.Scores {
-			summary = append(summary, append(reports.TextFields(record.Study, record.Dataset, s.Setting, s.Model, s.Metric), s.Cell().Fields()...))
+			summary = append(summary, append(reports.TextFields(record.Study, s.Dataset, s.Setting, s.Model, s.Metric), s.Cell().Fields()...))
 		}
 	}
 	if err := files.Write(filepath.Join(r.ResultsDir(), "summary.csv"), []byte(reports.EncodeCSV(summary))); err != nil {

@@ -65,15 +65,19 @@ func (r Runner) Run(ctx context.Context, studies ...Study) error {
 		board.Printf("%d of %d jobs are already finished in %s", reused, len(attempts), filepath.Join(r.Dir, "runs"))
 	}
 	failures := make([]error, len(pending))
-	parallel.Each(len(pending), func(i int) {
-		if a := pending[i]; ctx.Err() == nil {
+	start := func(i int, alone bool) {
+		if a := pending[i]; ctx.Err() == nil && a.Alone == alone {
 			bar := board.Start(a.record.Study+" "+a.name(), a.Cost)
 			if err := a.run(ctx, bar.Set); err != nil {
 				failures[i] = fmt.Errorf("%s %s: %w", a.record.Study, a.name(), err)
 			}
 			bar.Finish(failures[i])
 		}
-	})
+	}
+	parallel.Each(len(pending), func(i int) { start(i, false) })
+	for i := range pending {
+		start(i, true)
+	}
 	board.Close()
 	if ctx.Err() != nil {
 		return ctx.Err()

@@ -59,7 +59,7 @@ func counting(name string, settings any, visit func(task int) error) Study {
 		Name: name,
 		Jobs: func(Preset) ([]Job, error) {
 			return []Job{{Dataset: "d", Model: "m", Settings: settings, Run: func(ctx context.Context, w *Workspace) error {
-				return w.Score(ctx, "s", "m", []string{"index"}, 200, func(i int) ([]float64, error) { return []float64{float64(i)}, visit(i) })
+				return w.Score(ctx, []Key{{"d", "s", "m", "index"}}, 200, func(i int) ([]float64, error) { return []float64{float64(i)}, visit(i) })
 			}}}, nil
 		},
 		Report: func(Preset, Records) ([]reports.Table, []reports.Figure, error) { return nil, nil, nil },
@@ -95,7 +95,7 @@ func TestWorkIsResumedButNeverStale(t *testing.T) {
 	// Running, or failing, one study keeps every row that was there.
 	a, b := counting("a", 2, tally), counting("b", 1, tally)
 	check(t, r.Run(t.Context(), b))
-	wantError(t, r.Run(t.Context(), counting("a", 3, func(int) error { return errors.New("boom") })), "a d-m: scoring m in s: boom")
+	wantError(t, r.Run(t.Context(), counting("a", 3, func(int) error { return errors.New("boom") })), "a d-m: scoring m on d, s: boom")
 	if got, want := summary(r, a, b), "study,dataset,setting,model,metric,value,ci95,n\na,d,s,m,index,99.5,8.07058,200\nb,d,s,m,index,99.5,8.07058,200\n"; got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
@@ -121,7 +121,7 @@ func TestDamagedRecordsNameTheFile(t *testing.T) {
 // Every released format has a file here.
 func TestReleasedRecordsStillLoad(t *testing.T) {
 	r := must(LoadRecord("testdata/format1-record.json"))
-	if r.Hardware.Threads != 2 || r.Finished.Year() != 2027 || len(r.sketch("prediction").Samples) != 2 || (Records{r}).Cell("eq", "extrapolation", "gnp", "loglik").N() != 4 {
+	if r.Hardware.Threads != 2 || r.Finished.Year() != 2027 || len(r.sketch("prediction").Samples) != 2 || (Records{r}).Cell(Key{"eq", "extrapolation", "gnp", "loglik"}).N() != 4 {
 		t.Errorf("got %+v", r)
 	}
 }

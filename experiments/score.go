@@ -41,6 +41,13 @@ func (s Scoring) predictor(p process.Predictor, i int) (process.Predictor, np.Op
 	return p, options
 }
 
+// forDrawing returns p with enough latent samples for a smooth band.
+func (s Scoring) forDrawing(p process.Predictor) process.Predictor {
+	s.Samples = 512
+	p, _ = s.predictor(p, 0)
+	return p
+}
+
 // PerTarget returns the joint log-likelihood of a task's targets divided by their
 // number. The task's index i seeds the latent draws and the order of a roll-out.
 func (s Scoring) PerTarget(ctx context.Context, p process.Predictor, task process.Task, i int) (float64, error) {
@@ -59,27 +66,6 @@ func (s Scoring) PerTarget(ctx context.Context, p process.Predictor, task proces
 		sum, err = process.LogLikelihood(ctx, p, task)
 	}
 	return sum / float64(task.Target.Values()), err
-}
-
-// describeObjective returns a training objective in words.
-func describeObjective(o np.Objective) string {
-	name := map[np.Estimator]string{np.ByPrior: "NPML", np.ByELBO: "the ELBO", np.ByImportance: "the importance-weighted bound"}[o.Estimator]
-	return fmt.Sprintf("%s with %s", name, count(o.Samples, "sample"))
-}
-
-// describeEstimator returns in words how a latent model is scored.
-func describeEstimator(trained np.Objective, samples int) string {
-	if EstimatorFor(trained) == np.ByImportance {
-		return count(samples, "importance-weighted sample")
-	}
-	return count(samples, "prior sample")
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }
 
 // Evaluate scores tasks 0 to n−1 on all cores, and returns the mean per target.

@@ -54,12 +54,14 @@ type Job struct {
 	// Cost is the expected time on one core, roughly, in seconds. It orders the
 	// jobs and weighs their progress.
 	Cost float64
-	Run  func(context.Context, *Workspace) error
+	// Alone makes the job wait until no other is running, as a timing must.
+	Alone bool
+	Run   func(context.Context, *Workspace) error
 }
 
 func (j Job) name() string { return j.Dataset + "-" + j.Model }
 
-var studies = []Study{gnpStudy}
+var studies = []Study{gnpStudy, regressionStudy, thompsonStudy, banditStudy, fnpStudy, snpStudy, scalingStudy}
 
 // Studies lists the built-in studies.
 func Studies() []Study { return slices.Clone(studies) }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/nplab/nplab/internal/parallel"
@@ -53,7 +54,7 @@ func (w *Workspace) save() error {
 
 // Train builds and trains the job's model, and records its size and learning curve.
 func (w *Workspace) Train(ctx context.Context, recipe np.Recipe, source process.Source) (*np.Model, error) {
-	model, err := recipe.Architecture.Build(recipe.Training.Seed)
+	model, err := recipe.Build()
 	if err != nil {
 		return nil, err
 	}
@@ -80,21 +81,31 @@ func (w *Workspace) Keep(name string, values []float64) {
 	if w.record.Series == nil {
 		w.record.Series = map[string][]float32{}
 	}
-	w.record.Series[name] = convert[float32](values)
+	w.record.Series[name] = make([]float32, len(values))
+	for i, v := range values {
+		w.record.Series[name][i] = shorten(v)
+	}
 }
 
-// Score records, for tasks 0 to n−1, a value of each metric. score is called on
+// shorten keeps five significant digits, far more than any interval resolves,
+// which halves the size of a record.
+func shorten(v float64) float32 {
+	short, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'e', 4, 64), 32) // Out of range it is infinite, and saving says so.
+	return float32(short)
+}
+
+// Score records, for tasks 0 to n−1, a value for each key. score is called on
 // several goroutines.
-func (w *Workspace) Score(ctx context.Context, setting, model string, metrics []string, n int, score func(task int) ([]float64, error)) error {
+func (w *Workspace) Score(ctx context.Context, keys []Key, n int, score func(task int) ([]float64, error)) error {
 	scores := &w.record.Scores
-	first := slices.IndexFunc(*scores, func(s Score) bool { return s.Setting == setting && s.Model == model && s.Metric == metrics[0] })
+	first := slices.IndexFunc(*scores, func(s Score) bool { return s.Key == keys[0] })
 	if first < 0 {
 		first = len(*scores)
-		for _, metric := range metrics {
-			*scores = append(*scores, Score{Setting: setting, Model: model, Metric: metric})
+		for _, key := range keys {
+			*scores = append(*scores, Score{Key: key})
 		}
 	}
-	own := (*scores)[first:][:len(metrics)]
+	own := (*scores)[first:][:len(keys)]
 	for done := len(own[0].Values); done < n; done = len(own[0].Values) {
 		block := make([][]float64, min(64, n-done))
 		if err := parallel.For(len(block), func(i int) (err error) {
@@ -103,11 +114,11 @@ func (w *Workspace) Score(ctx context.Context, setting, model string, metrics []
 			}
 			return err
 		}); err != nil {
-			return fmt.Errorf("scoring %s in %s: %w", model, setting, err)
+			return fmt.Errorf("scoring %s on %s, %s: %w", keys[0].Model, keys[0].Dataset, keys[0].Setting, err)
 		}
 		for _, values := range block {
 			for m := range own {
-				own[m].Values = append(own[m].Values, float32(values[m]))
+				own[m].Values = append(own[m].Values, shorten(values[m]))
 			}
 		}
 		if err := w.advance(done+len(block), n); err != nil {

@@ -9,24 +9,25 @@ import "github.com/nplab/nplab/np/nn"
 //
 // With no points, a is zero.
 type AttentionCoder struct {
-	Key   MLPCoder `json:"key"`
-	Value MLPCoder `json:"value"`
-	Heads int      `json:"heads"`
+	Key       MLPCoder  `json:"key"`
+	Value     MLPCoder  `json:"value"`
+	Heads     int       `json:"heads"`
+	Embedding Embedding `json:"embedding"`
 }
 
 // Attention returns the encoder of the attentive NP (Kim et al. 2019). The two
 // perceptrons must end in the same width, a multiple of the heads.
 func Attention(key, value MLPCoder, heads int) AttentionCoder {
-	return AttentionCoder{key, value, heads}
+	return AttentionCoder{Key: key, Value: value, Heads: heads}
 }
 
 // Code implements [Coder].
 func (c AttentionCoder) Code(b *Builder, f Func, at Points) Func {
 	const epsilon = 1e-8
-	key := func(p Points) *nn.Node { return b.In("key").MLP(c.Key.MLP, p.Inputs(b)) }
+	key := func(p Points) *nn.Node { return b.In("key").MLP(c.Key.MLP, c.Embedding.apply(b, p.Inputs(b))) }
 	q := key(at)
 	width := nn.Width(q)
-	a := b.Attend(c.Heads, q, key(f.At), b.In("value").MLP(c.Value.MLP, f.features(b)))
+	a := b.Attend(c.Heads, nn.Unmasked, q, key(f.At), b.In("value").MLP(c.Value.MLP, f.features(b, c.Embedding)))
 	linear := nn.Linear{Width: width}
 	u := b.In("norm1").LayerNorm(b.Add(b.In("mix").Linear(linear, a), b.In("skip").Linear(linear, q)), epsilon)
 	refined := b.In("refine").MLP(nn.MLP{Widths: []int{width, width}}, u)

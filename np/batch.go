@@ -14,6 +14,7 @@ import (
 type scaledTask struct {
 	context, target process.Set
 	all             process.Set // What an approximate posterior sees. Set only if one is needed.
+	labelled        process.Set // The targets whose outputs an autoregressive model is given.
 	seed            uint64      // Of the latent noise.
 	weight          float64     // Of the task's objective in the loss.
 }
@@ -158,10 +159,7 @@ func (b *batch) noise(d *domain, latent, cols int) nn.Tensor {
 	for task := range b.tasks {
 		n, first := t.Points.Len(task), t.Block(task, 0)
 		for i := range n {
-			stream := seed.Mix(b.tasks[task].seed, uint64(latent))
-			for _, x := range t.Points.At(task, i, &buffer) {
-				stream = seed.Mix(stream, math.Float64bits(x+0)) // Adding zero turns −0 into 0.
-			}
+			stream := seed.At(seed.Mix(b.tasks[task].seed, uint64(latent)), t.Points.At(task, i, &buffer))
 			for sample := range b.samples {
 				seed.Reset(&b.source, seed.Mix(stream, uint64(b.firstSample+sample)))
 				row := first[(sample*n+i)*cols : (sample*n+i+1)*cols]
@@ -169,6 +167,27 @@ func (b *batch) noise(d *domain, latent, cols int) nn.Tensor {
 					row[j] = float32(b.rng.NormFloat64())
 				}
 			}
+		}
+	}
+	return t
+}
+
+var nan32 = float32(math.NaN())
+
+// gates returns cols channels for each of some time steps: 1 where a roll-out uses
+// the posterior, and off elsewhere. Even samples always do, and odd ones at the
+// given rate.
+func (b *batch) gates(first, steps, cols int, rate float64, off float32) nn.Tensor {
+	t := b.machine.NewTensor(b.locate(nil), b.samples, steps*cols)
+	for i := range len(t.Data) / cols {
+		task, sample, step := i/steps/b.samples, i/steps%b.samples, first+i%steps
+		seed.Reset(&b.source, seed.Mix(b.tasks[task].seed, seed.Key("dropout"), uint64(sample), uint64(step)))
+		value := float32(1)
+		if sample%2 == 1 && b.rng.Float64() >= rate {
+			value = off
+		}
+		for j := range cols {
+			t.Data[i*cols+j] = value
 		}
 	}
 	return t

@@ -1,57 +1,26 @@
 package np
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/nplab/nplab/internal/names"
 	"github.com/nplab/nplab/np/nn"
 )
 
-// Size chooses between the two forms of a named model.
-type Size string
-
-// The sizes.
-const (
-	Compact Size = "compact" // Ours: small, and trained in seconds or minutes.
-	Paper   Size = "paper"   // As in Bruinsma et al. (2021), with their optimiser and budget.
-)
-
-// FindSize returns a size by name.
-func FindSize(name string) (Size, error) { return names.Parse("size", name, Compact, Paper) }
-
-// Spec adapts a named model to its data. The zero value is the compact model for
-// one input and one output, both of order one.
-type Spec struct {
-	Size       Size
-	XDim, YDim int
-	// ReceptiveField is the width, in units of x, that a convolutional model sees
-	// around a point. Zero means 2.
-	ReceptiveField float64
-	// Resolution multiplies the density of a compact model's grids, and Capacity
-	// its widths. Zero means 1.
-	Resolution float64
-	Capacity   float64
-}
-
-func (s Spec) paper() bool { return s.Size == Paper }
-
-// width scales a compact width to a multiple of 16, the widest vector.
-func (s Spec) width(base int) int { return 16 * max(1, int(float64(base)*s.Capacity/16+0.5)) }
-
-// gaussian returns the independent likelihood of this size.
-func (s Spec) gaussian() Coder {
-	if s.paper() {
-		return HeterogeneousGaussianCoder{Shift: -2}
-	}
-	return HeterogeneousGaussian()
-}
-
 // Recipe is a named model with the way to train it.
 type Recipe struct {
 	Architecture Architecture `json:"architecture,omitzero"`
 	Training     TrainConfig  `json:"training,omitzero"`
+	Scaling      Scaling      `json:"scaling,omitzero"`
+}
+
+// Build returns the untrained model, with weights from the training seed.
+func (r Recipe) Build() (*Model, error) {
+	m, err := r.Architecture.Build(r.Training.Seed)
+	if err == nil {
+		m.Scaling = r.Scaling
+	}
+	return m, err
 }
 
 // Entry describes a named model.
@@ -71,25 +40,51 @@ const (
 	Latent      Traits = 1 << iota // It draws a latent variable.
 	Correlated                     // Its predictions have covariances.
 	Equivariant                    // Shifting all inputs shifts the prediction.
+	Coupled                        // A target's marginal depends on the other targets.
+	Chained                        // It is autoregressive by design.
+	Timed                          // Its first input is a time step.
 	MultiOutput                    // It takes several outputs, with cells missing.
 	TwoInputs                      // It takes two inputs.
-	ManyInputs                     // It takes any number.
+	ManyInputs                     // It takes more.
+
+	// These say which of a [Spec]'s choices it takes.
+	OffersNetwork
+	OffersCovariance
+	OffersNoise
 
 	pointwise     = MultiOutput | TwoInputs | ManyInputs
-	convolutional = MultiOutput | TwoInputs | Equivariant
+	convolutional = MultiOutput | TwoInputs | Equivariant | OffersNetwork
+	sampled       = Latent | Correlated
+	lowRank       = Correlated | OffersCovariance
 )
+
+// Inputs returns the least number of inputs that the model takes.
+func (e Entry) Inputs() int {
+	if e.Traits.Has(Timed) {
+		return 2
+	}
+	return 1
+}
 
 // Has reports whether all the given traits are declared.
 func (t Traits) Has(traits Traits) bool { return t&traits == traits }
 
 var catalogue = []Entry{
-	{"cnp", "CNP", "conditional NP: a deep set and an MLP (Garnelo et al. 2018)", pointwise, cnp},
-	{"np", "NP", "a CNP with a global latent variable (Garnelo et al. 2018)", pointwise | Latent | Correlated, latentNP},
-	{"acnp", "ACNP", "a CNP with attention (Kim et al. 2019)", pointwise, acnp},
-	{"anp", "ANP", "an NP with attention (Kim et al. 2019)", pointwise | Latent | Correlated, anp},
-	{"convcnp", "ConvCNP", "translation-equivariant CNP (Gordon et al. 2020)", convolutional, convCNP},
-	{"convnp", "ConvNP", "a ConvCNP with a latent function (Foong et al. 2020)", convolutional | Latent | Correlated, convNP},
+	{"cnp", "CNP", "conditional NP: a deep set and an MLP (Garnelo et al. 2018)", pointwise | OffersNoise, cnp},
+	{"np", "NP", "a CNP with a global latent variable (Garnelo et al. 2018)", pointwise | sampled | OffersNoise, latentNP},
+	{"acnp", "ACNP", "a CNP with attention (Kim et al. 2019)", pointwise | OffersNoise, acnp},
+	{"anp", "ANP", "an NP with attention (Kim et al. 2019)", pointwise | sampled | OffersNoise, anp},
+	{"convcnp", "ConvCNP", "translation-equivariant CNP (Gordon et al. 2020)", convolutional | OffersNoise, convCNP},
+	{"convnp", "ConvNP", "a ConvCNP with a latent function (Foong et al. 2020)", convolutional | sampled | OffersNoise, convNP},
 	{"gnp", "GNP", "Gaussian NP: a mean map and a kernel map (Bruinsma et al. 2021)", Equivariant | Correlated, gnp},
+	{"gnp-lowrank", "GNP (low rank)", "a CNP with a low-rank covariance (Markou et al. 2021)", pointwise | lowRank, lowRankGNP},
+	{"agnp", "AGNP", "an ACNP with a low-rank covariance (Markou et al. 2021)", pointwise | lowRank, agnp},
+	{"convgnp", "ConvGNP", "a ConvCNP with a low-rank covariance (Markou et al. 2021)", convolutional | lowRank, convGNP},
+	{"tnp-d", "TNP-D", "transformer NP with independent outputs (Nguyen and Grover 2022)", pointwise | OffersNoise, tnpD},
+	{"tnp-a", "TNP-A", "autoregressive transformer NP", pointwise | Correlated | Chained, tnpA},
+	{"tnp-nd", "TNP-ND", "transformer NP with a full covariance", pointwise | Correlated | Coupled, tnpND},
+	{"snp", "SNP", "sequential NP, for data with a time step (Singh et al. 2019)", pointwise | sampled | Timed, snp},
+	{"pooling-np", "Pooling NP", "the SNP's baseline: an NP on all the context so far", pointwise | sampled | Timed, poolingNP},
 }
 
 // Catalogue lists the named models.
@@ -106,16 +101,9 @@ func Named(name string, spec Spec) (Recipe, error) {
 	if err != nil {
 		return Recipe{}, err
 	}
-	if spec.Size, err = FindSize(string(cmp.Or(spec.Size, Compact))); err != nil {
+	if spec, err = spec.complete(entry); err != nil {
 		return Recipe{}, err
 	}
-	for _, v := range []float64{spec.ReceptiveField, spec.Resolution, spec.Capacity} {
-		if !(v >= 0 && v < 1e6) {
-			return Recipe{}, fmt.Errorf("np: the receptive field, resolution and capacity in %+v must be positive and finite", spec)
-		}
-	}
-	spec.XDim, spec.YDim = max(spec.XDim, 1), max(spec.YDim, 1)
-	spec.ReceptiveField, spec.Resolution, spec.Capacity = cmp.Or(spec.ReceptiveField, 2), cmp.Or(spec.Resolution, 1), cmp.Or(spec.Capacity, 1)
 	r := entry.recipe(spec)
 	r.Architecture.Name, r.Architecture.XDim, r.Architecture.YDim = entry.Name, spec.XDim, spec.YDim
 	return r, nil
@@ -131,7 +119,7 @@ func (s Spec) conditional(encoder, decoder Coder, steps int) Recipe {
 	if s.paper() {
 		config.Steps, config.Optimiser = 100*paperEpoch, nn.Adam(5e-4)
 	}
-	return Recipe{Architecture{Encoder: encoder, Decoder: decoder}, config}
+	return Recipe{Architecture: Architecture{Encoder: encoder, Decoder: decoder}, Training: config}
 }
 
 // latent is conditional for a model with a latent variable. The paper trains by

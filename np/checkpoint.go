@@ -1,35 +1,16 @@
 package np
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"slices"
-	"strconv"
 
-	"github.com/nplab/nplab/internal/files"
-	"github.com/nplab/nplab/internal/safetensors"
+	"github.com/nplab/nplab/np/internal/checkpoint"
 	"github.com/nplab/nplab/np/nn"
 )
 
-// CheckpointFormat is the version of the checkpoints that this package writes.
-const CheckpointFormat = 1
-
-// Metadata keys, and the prefixes of tensor names.
-const (
-	formatKey      = "nplab.format"
-	descriptionKey = "nplab.model"
-	checksumKey    = "nplab.sha256"
-
-	weightsPrefix = ""
-	firstPrefix   = "optimiser.first."
-	secondPrefix  = "optimiser.second."
-	lossTensor    = "history.loss"
-)
+const checkpointKind = "np"
 
 // description is the JSON that makes a checkpoint describe itself.
 type description struct {
@@ -46,6 +27,15 @@ func (m *Model) describe() (string, error) {
 	return string(text), err
 }
 
+// vectors returns the weights, and the optimiser's state if one is given.
+func (m *Model) vectors(optimiser *nn.Optimiser) checkpoint.Vectors {
+	vectors := checkpoint.Vectors{"": m.params.Weights()}
+	if optimiser != nil {
+		vectors["optimiser.first."], vectors["optimiser.second."] = optimiser.First, optimiser.Second
+	}
+	return vectors
+}
+
 // Save writes the model to a safetensors file, atomically: its architecture,
 // scaling, weights and history.
 func (m *Model) Save(path string) error { return m.save(path, nil) }
@@ -55,39 +45,9 @@ func (m *Model) save(path string, optimiser *nn.Optimiser) error {
 	if err != nil {
 		return fmt.Errorf("np: cannot save %s: %w", path, err)
 	}
-	f := safetensors.File{
-		Metadata: map[string]string{formatKey: strconv.Itoa(CheckpointFormat), descriptionKey: text},
-		Tensors:  map[string]safetensors.Tensor{lossTensor: {Shape: []int{len(m.history.Loss)}, Data: m.history.Loss}},
-	}
-	for prefix, vector := range m.vectors(optimiser) {
-		for _, p := range m.params.List() {
-			f.Tensors[prefix+p.Name] = safetensors.Tensor{Shape: []int{p.Rows, p.Cols}, Data: p.In(vector)}
-		}
-	}
-	f.Metadata[checksumKey] = checksum(f)
-	data, err := f.Encode()
-	if err != nil {
-		return fmt.Errorf("np: cannot save %s: %w", path, err)
-	}
-	return files.Write(path, data)
-}
-
-// vectors returns what is stored for each parameter, by prefix.
-func (m *Model) vectors(optimiser *nn.Optimiser) map[string][]float32 {
-	vectors := map[string][]float32{weightsPrefix: m.params.Weights()}
-	if optimiser != nil {
-		vectors[firstPrefix], vectors[secondPrefix] = optimiser.First, optimiser.Second
-	}
-	return vectors
-}
-
-// checksum hashes the file as it is encoded without its checksum.
-func checksum(f safetensors.File) string {
-	f.Metadata = maps.Clone(f.Metadata)
-	delete(f.Metadata, checksumKey)
-	data, _ := f.Encode() // Strings and integers always encode.
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
+	f := checkpoint.New(checkpointKind, text, m.history.Loss)
+	f.Put(m.params, m.vectors(optimiser))
+	return f.Write(path)
 }
 
 // Load reads a model that [Model.Save] or a [Trainer] wrote. It uses no defaults:
@@ -105,65 +65,36 @@ func Load(path string) (*Model, error) {
 }
 
 func decode(data []byte) (*Model, error) {
-	f, err := verify(data)
+	f, err := checkpoint.Open(data, checkpointKind)
 	if err != nil {
 		return nil, err
 	}
 	var d description
-	if err := json.Unmarshal([]byte(f.Metadata[descriptionKey]), &d); err != nil {
+	if err := json.Unmarshal([]byte(f.Description()), &d); err != nil {
 		return nil, err
 	}
 	m, err := d.Architecture.Build(0)
 	if err != nil {
 		return nil, err
 	}
-	m.Scaling, m.history.Config = d.Scaling, d.Training
-	return m, m.restore(f, nil)
+	m.Scaling, m.history = d.Scaling, History{d.Training, f.Loss()}
+	return m, f.Get(m.params, m.vectors(nil))
 }
 
-// verify parses a checkpoint and checks that it is whole.
-func verify(data []byte) (safetensors.File, error) {
-	const remedy = "; copy it again, or delete it and train again"
-	f, err := safetensors.Decode(data)
-	if err != nil {
-		return f, fmt.Errorf("%w%s", err, remedy)
-	}
-	switch format, err := strconv.Atoi(f.Metadata[formatKey]); {
-	case err != nil:
-		return f, errors.New("it was not written by nplab")
-	case format > CheckpointFormat:
-		return f, fmt.Errorf("it has format %d, and this version reads up to %d; upgrade nplab", format, CheckpointFormat)
-	case f.Metadata[checksumKey] != checksum(f):
-		return f, errors.New("it is damaged (its checksum does not match)" + remedy)
-	}
-	return f, nil
-}
-
-// restore copies the weights and history, and the optimiser's state if one is given.
-func (m *Model) restore(f safetensors.File, optimiser *nn.Optimiser) error {
-	vectors := m.vectors(optimiser)
-	for _, prefix := range slices.Sorted(maps.Keys(vectors)) {
-		for _, p := range m.params.List() {
-			t := f.Tensors[prefix+p.Name]
-			if !slices.Equal(t.Shape, []int{p.Rows, p.Cols}) {
-				return fmt.Errorf("it has no %d×%d tensor %s", p.Rows, p.Cols, prefix+p.Name)
-			}
-			copy(p.In(vectors[prefix]), t.Data)
-		}
-	}
-	m.history.Loss = f.Tensors[lossTensor].Data
-	return nil
-}
-
-// save writes the run's checkpoint. That of a finished run is just the model.
-func (t *Trainer) save() error {
-	switch {
-	case t.Checkpoint == "":
+// state returns the optimiser, unless the run is over after the given steps. The
+// checkpoint of a finished run is just the model.
+func (t *Trainer) state(steps int) *nn.Optimiser {
+	if steps == t.config.Steps {
 		return nil
-	case t.optimiser.Step == t.config.Steps:
-		return t.model.save(t.Checkpoint, nil)
 	}
-	return t.model.save(t.Checkpoint, t.optimiser)
+	return t.optimiser
+}
+
+func (t *Trainer) save() error {
+	if t.Checkpoint == "" {
+		return nil
+	}
+	return t.model.save(t.Checkpoint, t.state(t.optimiser.Step))
 }
 
 func (t *Trainer) resume() error {
@@ -178,7 +109,7 @@ func (t *Trainer) resume() error {
 }
 
 func (t *Trainer) restore(data []byte) error {
-	f, err := verify(data)
+	f, err := checkpoint.Open(data, checkpointKind)
 	if err != nil {
 		return err
 	}
@@ -186,16 +117,12 @@ func (t *Trainer) restore(data []byte) error {
 	if err != nil {
 		return err
 	}
-	if own != f.Metadata[descriptionKey] {
+	if own != f.Description() {
 		return errors.New("it belongs to another model or other settings; move it away, or choose another file")
 	}
-	steps, optimiser := len(f.Tensors[lossTensor].Data), t.optimiser
-	if steps == t.config.Steps {
-		optimiser = nil
-	}
-	if err := t.model.restore(f, optimiser); err != nil {
+	if err := f.Get(t.model.params, t.model.vectors(t.state(len(f.Loss())))); err != nil {
 		return err
 	}
-	t.optimiser.Step = steps
+	t.model.history.Loss, t.optimiser.Step = f.Loss(), len(f.Loss())
 	return nil
 }

@@ -57,8 +57,12 @@ func (f Func) parts(b *Builder) []*nn.Node {
 }
 
 // features returns what is known at each point: [x; values; observed].
-func (f Func) features(b *Builder) *nn.Node {
-	parts := []*nn.Node{f.At.Inputs(b), f.Values(b)}
+func (f Func) features(b *Builder, e Embedding) *nn.Node {
+	return f.beside(b, e.apply(b, f.At.Inputs(b)))
+}
+
+func (f Func) beside(b *Builder, inputs *nn.Node) *nn.Node {
+	parts := []*nn.Node{inputs, f.Values(b)}
 	if f.observed != nil {
 		parts = append(parts, f.observed)
 	}

@@ -1,7 +1,9 @@
 package np
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/nplab/nplab/np/nn"
@@ -25,18 +27,18 @@ func (m *Model) program(key programKey) (*program, error) {
 }
 
 func (m *Model) compile(key programKey) (*program, error) {
-	b := &Builder{Graph: nn.NewGraph(m.params), wiring: &wiring{xDim: m.arch.XDim, yDim: m.arch.YDim}}
+	b := &Builder{Graph: nn.NewGraph(m.params), wiring: &wiring{key: key, xDim: m.arch.XDim, yDim: m.arch.YDim}}
 	b.targets = b.place("the targets", domain{set: func(t *scaledTask) *process.Set { return &t.target }})
 	prior := b.Apply("encoder", m.arch.Encoder, b.data("the context", func(t *scaledTask) *process.Set { return &t.context }), b.targets)
 	proposal := prior
-	if key.estimator.usesPosterior() {
-		proposal = b.Apply("encoder", m.arch.Encoder, b.data("all the points", func(t *scaledTask) *process.Set { return &t.all }), b.targets)
+	if key.estimator.usesPosterior() && slices.ContainsFunc(prior.leaves(), func(f Func) bool { _, ok := f.law.(diagonal); return ok }) {
+		proposal = b.Apply("encoder", m.arch.Encoder, b.everything(), b.targets)
 	}
 	if b.Err() != nil {
 		return nil, b.failure()
 	}
-	var corrections []nn.Term
-	law := b.output(b.Apply("decoder", m.arch.Decoder, b.draw(prior, proposal, key.estimator, &corrections), b.targets))
+	var owed debts
+	law := b.output(b.Apply("decoder", m.arch.Decoder, b.draw(prior, proposal, &owed), b.targets))
 	if b.Err() != nil {
 		return nil, b.failure()
 	}
@@ -52,7 +54,7 @@ func (m *Model) compile(key programKey) (*program, error) {
 	if key.estimator == "" {
 		p.Program, err = b.Compile(law.nodes()...)
 	} else {
-		p.Program, err = b.compileObjective(key, law, corrections)
+		p.Program, err = b.compileObjective(law, owed)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("np: %w", err)
@@ -60,54 +62,68 @@ func (m *Model) compile(key programKey) (*program, error) {
 	return p, nil
 }
 
-func (b *Builder) compileObjective(key programKey, law outputLaw, corrections []nn.Term) (*nn.Program, error) {
-	terms := b.Sum(append(corrections, nn.Term{Weight: 1, Node: law.logDensity(b, b.outputs(b.targets, asIs), key.settling)})...)
-	if !key.training {
+// debts is what an objective owes for the way in which latent variables were drawn.
+type debts struct {
+	corrections []nn.Term
+	mask        *nn.Node // If set, 1 at the targets that are scored and NaN at the others.
+}
+
+func (b *Builder) compileObjective(law outputLaw, owed debts) (*nn.Program, error) {
+	y := b.outputs(b.targets, asIs)
+	if owed.mask != nil {
+		y = b.Mul(y, owed.mask)
+	}
+	terms := b.Sum(append(owed.corrections, nn.Term{Weight: 1, Node: law.logDensity(b, y, b.key.settling)})...)
+	if !b.key.training {
 		return b.Compile(terms)
 	}
 	objective := b.LogMeanExp
-	if key.estimator == ByELBO {
+	if b.key.estimator == ByELBO {
 		objective = b.MeanOverSamples
 	}
 	return b.CompileGradient(b.Mul(objective(terms), b.input(1, (*batch).taskWeights)))
 }
 
-// draw samples each leaf of an encoding. Gaussian leaves come from the proposal,
-// and add to corrections what the estimator owes for that. Point masses come
-// from the prior, which saw only the context, so that the targets cannot leak.
-func (b *Builder) draw(prior, proposal Func, estimator Estimator, corrections *[]nn.Term) Func {
+// draw samples each leaf of an encoding. Gaussian leaves come from the proposal.
+// Point masses come from the prior, which saw only the context, so that the
+// targets cannot leak.
+func (b *Builder) draw(prior, proposal Func, owed *debts) Func {
 	if prior.Branches != nil {
 		out := Func{Branches: make([]Func, len(prior.Branches))}
 		for i := range out.Branches {
-			out.Branches[i] = b.draw(prior.Branches[i], proposal.Branches[i], estimator, corrections)
+			out.Branches[i] = b.draw(prior.Branches[i], proposal.Branches[i], owed)
 		}
 		return out
 	}
-	if _, ok := prior.law.(deterministic); ok {
-		prior.law = nil
-		return prior
+	switch law := prior.law.(type) {
+	case deterministic:
+	case sequence:
+		owed.corrections, owed.mask = append(owed.corrections, law.corrections...), cmp.Or(law.mask, owed.mask)
+	case diagonal:
+		if prior.At != proposal.At || prior.At.is(ofRoot) {
+			return prior.With(b.Failf("latent variables at %v cannot be drawn for this estimator; use NPML, or put them elsewhere", prior.At))
+		}
+		return prior.With(b.sample(law, proposal.law.(diagonal), prior.At, owed))
+	default:
+		b.Failf("each branch of the encoder must end in Deterministic or in a Gaussian with independent values")
 	}
-	p, ok := prior.law.(diagonal)
-	switch {
-	case !ok:
-		return prior.With(b.Failf("each branch of the encoder must end in Deterministic or in a Gaussian with independent values"))
-	case prior.At != proposal.At:
-		return prior.With(b.Failf("the %s estimator needs latent variables that do not lie at %v; use NPML", estimator, prior.At))
-	case prior.At.is(ofRoot):
-		return prior.With(b.Failf("a covariance root cannot be a latent variable"))
-	}
-	q, latent, width := proposal.law.(diagonal), b.latents, nn.Width(p.mean)
+	prior.law = nil
+	return prior
+}
+
+// sample draws from q in place of p, and notes what the estimator owes for that.
+func (b *Builder) sample(p, q diagonal, at Points, owed *debts) *nn.Node {
+	latent, width := b.latents, nn.Width(p.mean)
 	b.latents++
-	noise := b.input(width, func(batch *batch) nn.Tensor { return batch.noise(prior.At.domain, latent, width) })
-	z := b.Add(q.mean, b.Mul(q.sd, noise))
-	switch estimator {
+	z := b.Add(q.mean, b.Mul(q.sd, b.input(width, func(batch *batch) nn.Tensor { return batch.noise(at.domain, latent, width) })))
+	switch b.key.estimator {
 	case ByELBO:
-		*corrections = append(*corrections, nn.Term{Weight: -1, Node: b.KL(q.mean, q.sd, p.mean, p.sd)})
+		owed.corrections = append(owed.corrections, nn.Term{Weight: -1, Node: b.KL(q.mean, q.sd, p.mean, p.sd)})
 	case ByImportance:
-		*corrections = append(*corrections,
+		owed.corrections = append(owed.corrections,
 			nn.Term{Weight: 1, Node: b.LogNormal(z, p.mean, p.sd)}, nn.Term{Weight: -1, Node: b.LogNormal(z, q.mean, q.sd)})
 	}
-	return prior.With(z)
+	return z
 }
 
 // output returns the law in which the decoder ends.

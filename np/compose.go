@@ -82,12 +82,30 @@ func (c split) Code(b *Builder, f Func, _ Points) Func {
 	return Func{Branches: []Func{f.With(b.Columns(values, 0, width-c.Last)), f.With(b.Columns(values, width-c.Last, width))}}
 }
 
-// Inputs ignores the data and passes on the inputs at which the result is wanted.
-func Inputs() Coder { return inputs{} }
+// Embedding says how a perceptron sees each input: as it is, and as the sines and
+// cosines of the first Harmonics multiples of 2π·x/Period, from which it learns
+// fine structure much sooner. The zero value adds none.
+type Embedding struct {
+	Harmonics int     `json:"harmonics"`
+	Period    float64 `json:"period"`
+}
 
-type inputs struct{}
+func (e Embedding) apply(b *Builder, x *nn.Node) *nn.Node {
+	return b.Harmonics(x, e.Harmonics, e.Period)
+}
 
-func (inputs) Code(b *Builder, _ Func, at Points) Func { return NewFunc(at, at.Inputs(b)) }
+// InputsCoder ignores the data and passes on the inputs at which the result is wanted.
+type InputsCoder struct {
+	Embedding Embedding `json:"embedding"`
+}
+
+// Inputs returns the coder of the plain inputs.
+func Inputs() InputsCoder { return InputsCoder{} }
+
+// Code implements [Coder].
+func (c InputsCoder) Code(b *Builder, _ Func, at Points) Func {
+	return NewFunc(at, c.Embedding.apply(b, at.Inputs(b)))
+}
 
 // Functional runs a coder with a grid in place of the targets, so that it
 // encodes the data as a function rather than as a vector.

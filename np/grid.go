@@ -39,8 +39,14 @@ func (d Discretisation) cover(lo, hi float64) cells {
 	return cells{math.Floor(lo*d.PointsPerUnit + slack), math.Ceil(hi*d.PointsPerUnit - slack)}
 }
 
+// aligned widens the cells to whole blocks of the given size.
+func (c cells) aligned(size int) cells {
+	block := float64(max(size, 1))
+	return cells{math.Floor(c.lo/block) * block, math.Ceil((c.hi+1)/block)*block - 1}
+}
+
 // span returns the training grid along one axis.
-func (d Discretisation) span(task *scaledTask, axis, dim int) []cells {
+func (d *domain) span(task *scaledTask, axis, dim int) []cells {
 	lo, hi := math.Inf(1), math.Inf(-1)
 	for _, x := range [][]float64{task.context.X, task.target.X} {
 		for i := axis; i < len(x); i += dim {
@@ -50,23 +56,24 @@ func (d Discretisation) span(task *scaledTask, axis, dim int) []cells {
 	if lo > hi {
 		lo, hi = 0, 0
 	}
-	return []cells{d.cover(lo-d.Margin, hi+d.Margin)}
+	return []cells{d.grid.cover(lo-d.grid.Margin, hi+d.grid.Margin).aligned(d.align)}
 }
 
 // windows returns the cells within pad steps of a target, along one axis. They
 // are laid end to end as one grid: a seam, like an edge, is out of every view.
-func (d Discretisation) windows(x []float64, axis, dim int, pad float64) (merged []cells) {
+func (d *domain) windows(x []float64, axis, dim int, pad float64) (merged []cells) {
 	sorted := make([]float64, 0, len(x)/dim)
 	for i := axis; i < len(x); i += dim {
 		sorted = append(sorted, x[i])
 	}
 	slices.Sort(sorted)
 	for _, v := range sorted {
-		window := d.cover(v, v)
-		if last := len(merged) - 1; last >= 0 && window.lo-pad <= merged[last].hi+1 {
-			merged[last].hi = window.hi + pad
+		window := d.grid.cover(v, v)
+		window = cells{window.lo - pad, window.hi + pad}.aligned(d.align)
+		if last := len(merged) - 1; last >= 0 && window.lo <= merged[last].hi+1 {
+			merged[last].hi = window.hi
 		} else {
-			merged = append(merged, cells{window.lo - pad, window.hi + pad})
+			merged = append(merged, window)
 		}
 	}
 	return merged
@@ -116,9 +123,9 @@ func (b *batch) addGrid(points *nn.Points, d *domain, task *scaledTask) error {
 	size := 1.0
 	for axis := range b.xDim {
 		if windowed {
-			ranges[axis] = d.grid.windows(task.target.X, axis, b.xDim, pad)
+			ranges[axis] = d.windows(task.target.X, axis, b.xDim, pad)
 		} else {
-			ranges[axis] = d.grid.span(task, axis, b.xDim)
+			ranges[axis] = d.span(task, axis, b.xDim)
 		}
 		size *= count(ranges[axis])
 		if r := ranges[axis]; len(r) > 0 && !(max(-r[0].lo, r[len(r)-1].hi) < 1<<48) {

@@ -78,11 +78,11 @@ func (diagonal) distribution(values [][]float64, s Scaling) process.Distribution
 	for i, sd := range variance {
 		variance[i] = sd * sd
 	}
-	return process.Independent{Means: s.Y.restore(mean), NoiseVariance: s.Y.restoreSpread(variance, 1, 2)}
+	return process.Independent{Means: s.Y.Restore(mean), NoiseVariance: s.Y.restoreSpread(variance, 1, 2)}
 }
 
-// CorrelatedGaussianCoder takes a pair, the mean and a [CovarianceRoot] L, and
-// predicts N(mean, L·Lᵀ + noise·I).
+// CorrelatedGaussianCoder takes a pair, the mean and a root L from
+// [CovarianceRoot] or [TriangularRoot], and predicts N(mean, L·Lᵀ + noise·I).
 type CorrelatedGaussianCoder struct {
 	// The noise variance is Floor + exp(Rate·θ), and exp(Rate·θ) starts at
 	// InitialVariance. A larger rate lets it move faster in training.
@@ -104,7 +104,7 @@ func (c CorrelatedGaussianCoder) Code(b *Builder, f Func, _ Points) Func {
 	if !(c.InitialVariance > 0 && c.Rate > 0) {
 		return f.With(b.Failf("its initial variance and rate must be positive"))
 	}
-	theta := b.Param("logNoise", 1, 1, nn.Constant(math.Log(c.InitialVariance)/c.Rate))
+	theta := b.Param("logNoise", 1, b.yDim, nn.Constant(math.Log(c.InitialVariance)/c.Rate))
 	noise := b.Broadcast(b.Map(nn.Exp(c.Rate, c.Floor), theta), b.targets.node)
 	return Func{At: b.targets, law: rooted{f.Branches[0].Values(b), f.Branches[1].Values(b), noise}}
 }
@@ -126,7 +126,7 @@ func (r rooted) logDensity(b *Builder, y *nn.Node, settling bool) *nn.Node {
 func (rooted) distribution(values [][]float64, s Scaling) process.Distribution {
 	mean, root, noise := values[0], values[1], values[2]
 	return process.LowRank{
-		Means:         s.Y.restore(mean),
+		Means:         s.Y.Restore(mean),
 		Root:          s.Y.restoreSpread(root, len(root)/max(len(mean), 1), 1),
 		NoiseVariance: s.Y.restoreSpread(noise, 1, 2),
 	}

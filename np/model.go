@@ -97,7 +97,7 @@ func (m *Model) conform(what string, set process.Set) (process.Set, error) {
 		return set, fmt.Errorf("np: %w", err)
 	}
 	set = set.Observed()
-	set.X, set.Y = m.Scaling.X.apply(set.X), m.Scaling.Y.apply(set.Y)
+	set.X, set.Y = m.Scaling.X.Apply(set.X), m.Scaling.Y.Apply(set.Y)
 	return set, nil
 }
 

@@ -1,9 +1,11 @@
 package np
 
+import "math"
+
 // grid returns the grid of a convolutional model.
 func (s Spec) grid(compactDensity, paperMargin float64) Discretisation {
 	if s.paper() {
-		return Discretisation{64, paperMargin}
+		return Discretisation{64 / float64(s.XDim), paperMargin}
 	}
 	return Grid(min(compactDensity, 32/float64(s.XDim*s.XDim)) * s.Resolution)
 }
@@ -16,7 +18,14 @@ func (s Spec) setConv() SetConvCoder {
 }
 
 // cnn returns a network on a grid, with the given channels and blocks if compact.
-func (s Spec) cnn(grid Discretisation, channels, blocks, outputs int) CNNCoder {
+func (s Spec) cnn(grid Discretisation, channels, blocks, outputs int) Coder {
+	if s.Network == UNetNetwork {
+		u := UNet(s.width(channels), max(1, int(math.Ceil(math.Log2(s.ReceptiveField*grid.PointsPerUnit/8+1)))))
+		if u.Outputs = outputs; s.paper() { // As in Bruinsma's thesis.
+			u.Channels, u.Levels, u.LastGain = 64, 7-s.XDim, 1
+		}
+		return u
+	}
 	c := CNNCoder{Channels: s.width(channels), Blocks: blocks, Outputs: outputs, Residual: 0.5, LastGain: 0.1}
 	if s.paper() {
 		c = CNNCoder{Channels: 64, Blocks: 8, Outputs: outputs, LastGain: 1}
@@ -27,8 +36,9 @@ func (s Spec) cnn(grid Discretisation, channels, blocks, outputs int) CNNCoder {
 
 // convMap returns the two halves of a ConvCNP with the given outputs.
 func (s Spec) convMap(outputs int) (encoder, decoder Coder) {
-	grid := s.grid(32, 0.1)
-	return Functional(grid, Chain(s.setConv(), Deterministic())), Chain(s.cnn(grid, 32, 6, outputs), s.setConv())
+	grid, read := s.grid(32, 0.1), s.setConv()
+	read.SharedScale = outputs > 2*s.YDim
+	return Functional(grid, Chain(s.setConv(), Deterministic())), Chain(s.cnn(grid, 32, 6, outputs), read)
 }
 
 // brisk adjusts a compact convolutional recipe: these networks learn fastest from
@@ -42,10 +52,13 @@ func (s Spec) brisk(r Recipe) Recipe {
 	return r
 }
 
-func convCNP(s Spec) Recipe {
-	encoder, decoder := s.convMap(2 * s.YDim)
-	return s.brisk(s.conditional(encoder, Chain(decoder, s.gaussian()), 12_000))
+func (s Spec) convConditional(channels int, likelihood Coder) Recipe {
+	encoder, decoder := s.convMap(channels)
+	return s.brisk(s.conditional(encoder, Chain(decoder, likelihood), 12_000))
 }
+
+func convCNP(s Spec) Recipe { return s.convConditional(s.likelihood()) }
+func convGNP(s Spec) Recipe { return s.convConditional(s.lowRank()) }
 
 func convNP(s Spec) Recipe {
 	// Every latent cell costs the bound something, so the compact grid is coarse.
@@ -53,8 +66,9 @@ func convNP(s Spec) Recipe {
 	if s.paper() {
 		latents = 16
 	}
+	channels, likelihood := s.likelihood()
 	return s.brisk(s.latent(
 		Functional(grid, Chain(s.setConv(), s.cnn(grid, 32, 6, 2*latents), s.gaussian())),
-		Chain(s.cnn(grid, 32, 4, 2*s.YDim), s.setConv(), s.gaussian()),
+		Chain(s.cnn(grid, 32, 4, channels), s.setConv(), likelihood),
 		10_000, ImportanceWeighted(2)))
 }

@@ -6,6 +6,17 @@ import (
 	"github.com/nplab/nplab/np/nn"
 )
 
+// plainMLP returns a perceptron that is initialised as in the papers.
+func plainMLP(widths ...int) MLPCoder { return MLPCoder{nn.MLP{Widths: widths, Gain: 1, LastGain: 1}} }
+
+// embedding gives compact models harmonics up to 1.5 cycles per unit.
+func (s Spec) embedding() Embedding {
+	if s.paper() {
+		return Embedding{}
+	}
+	return Embedding{Harmonics: int(12 * s.Resolution / float64(s.XDim)), Period: 8}
+}
+
 // hidden is the width of the perceptrons.
 func (s Spec) hidden() int {
 	if s.paper() {
@@ -18,7 +29,7 @@ func (s Spec) hidden() int {
 // as many as asked if compact.
 func (s Spec) mlp(layers, outputs int) MLPCoder {
 	if s.paper() {
-		return MLPCoder{nn.MLP{Widths: append(slices.Repeat([]int{s.hidden()}, 5), outputs), Gain: 1, LastGain: 1}}
+		return plainMLP(append(slices.Repeat([]int{s.hidden()}, 5), outputs)...)
 	}
 	return MLP(append(slices.Repeat([]int{s.hidden()}, layers-1), outputs)...)
 }
@@ -32,14 +43,14 @@ func (s Spec) head(layers, outputs int) MLPCoder {
 	return head
 }
 
-func (s Spec) inputs() Coder { return Chain(Inputs(), Deterministic()) }
+func (s Spec) inputs() Coder { return Chain(InputsCoder{s.embedding()}, Deterministic()) }
 
 func (s Spec) deepSet() Coder {
-	return Chain(DeepSet(s.mlp(4, s.hidden()), s.mlp(2, s.hidden())), Deterministic())
+	return Chain(DeepSetCoder{s.mlp(4, s.hidden()), s.mlp(2, s.hidden()), s.embedding()}, Deterministic())
 }
 
 func (s Spec) attention() Coder {
-	return Chain(Attention(s.mlp(3, s.hidden()), s.mlp(3, s.hidden()), s.hidden()/16), Deterministic())
+	return Chain(AttentionCoder{s.mlp(3, s.hidden()), s.mlp(3, s.hidden()), s.hidden() / 16, s.embedding()}, Deterministic())
 }
 
 func (s Spec) globalLatent() Coder {
@@ -47,23 +58,33 @@ func (s Spec) globalLatent() Coder {
 	if !s.paper() {
 		size /= 2
 	}
-	return Chain(DeepSet(s.mlp(4, s.hidden()), s.head(2, 2*size)), s.gaussian())
+	return Chain(DeepSetCoder{s.mlp(4, s.hidden()), s.head(2, 2*size), s.embedding()}, s.gaussian())
 }
 
-func (s Spec) mlpDecoder() Coder { return Chain(Materialise(), s.head(4, 2*s.YDim), s.gaussian()) }
+func (s Spec) mlpDecoder(channels int, likelihood Coder) Coder {
+	return Chain(Materialise(), s.head(4, channels), likelihood)
+}
 
 func cnp(s Spec) Recipe {
-	return s.conditional(Parallel(s.inputs(), s.deepSet()), s.mlpDecoder(), 20_000)
+	return s.conditional(Parallel(s.inputs(), s.deepSet()), s.mlpDecoder(s.likelihood()), 20_000)
 }
 
 func acnp(s Spec) Recipe {
-	return s.conditional(Parallel(s.inputs(), s.attention()), s.mlpDecoder(), 10_000)
+	return s.conditional(Parallel(s.inputs(), s.attention()), s.mlpDecoder(s.likelihood()), 10_000)
 }
 
 func latentNP(s Spec) Recipe {
-	return s.latent(Parallel(s.inputs(), s.deepSet(), s.globalLatent()), s.mlpDecoder(), 8000, ImportanceWeighted(4))
+	return s.latent(Parallel(s.inputs(), s.deepSet(), s.globalLatent()), s.mlpDecoder(s.likelihood()), 8000, ImportanceWeighted(4))
 }
 
 func anp(s Spec) Recipe {
-	return s.latent(Parallel(s.inputs(), s.attention(), s.globalLatent()), s.mlpDecoder(), 6000, ImportanceWeighted(4))
+	return s.latent(Parallel(s.inputs(), s.attention(), s.globalLatent()), s.mlpDecoder(s.likelihood()), 6000, ImportanceWeighted(4))
+}
+
+func lowRankGNP(s Spec) Recipe {
+	return s.conditional(Parallel(s.inputs(), s.deepSet()), s.mlpDecoder(s.lowRank()), 12_000)
+}
+
+func agnp(s Spec) Recipe {
+	return s.conditional(Parallel(s.inputs(), s.attention()), s.mlpDecoder(s.lowRank()), 8000)
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat/distmv"
 	"gorgonia.org/gorgonia"
 
 	"github.com/nplab/nplab/np/nn"
@@ -83,11 +84,42 @@ func TestUndeclaredDimensionsFailAtConstruction(t *testing.T) {
 	}
 }
 
+// One noise variance must serve both the determinant and the quadratic term.
+func TestLowRankDensityStaysExactAsTheNoiseVanishes(t *testing.T) {
+	m := must(New(Chain(Inputs(), Deterministic()), Chain(MLP(8, 5), LowRankGaussianCoder{Gain: 1, HeterogeneousGaussianCoder: HeterogeneousGaussianCoder{Shift: -60, Floor: 1e-4}})))
+	p := must(m.Predict(t.Context(), process.Set{}, floats.Span(make([]float64, 12), -1, 1)))
+	task := process.Task{Target: process.Set{X: p.X, Y: must(p.Sample(rand.New(rand.NewPCG(1, 2))))}}
+	dense, _ := distmv.NewNormal(p.Mean(), must(p.Covariance()), nil)
+	want := dense.LogProb(task.Target.Y)
+	woodbury, trained := must(p.LogDensity(task.Target.Y)), must(m.LogLikelihood(t.Context(), task, ByPrior, Options{}))
+	if math.Abs(woodbury-want) > 1e-5 || math.Abs(trained-want) > 0.02 { // Training rounds y to float32.
+		t.Errorf("the prediction gives %v and the objective %v, but the dense Gaussian %v", woodbury, trained, want)
+	}
+}
+
+// With posterior dropout, the second sample scores some steps but not all.
+func TestPosteriorDropoutScoresOnlyPosteriorSteps(t *testing.T) {
+	losses := map[float64]float64{}
+	for _, rate := range []float64{1, 0.3, 1e-9} {
+		encoder := Sequential(3, 8)
+		encoder.PosteriorRate = rate
+		m := must(Architecture{Encoder: encoder, Decoder: Chain(MLP(1), FixedGaussian(1000)), XDim: 2}.Build(1))
+		s := subject{t, m, Timed, Objective{Estimator: ByELBO, Samples: 400}, rand.New(rand.NewPCG(1, 2))}
+		losses[rate], _ = s.gradient([]process.Task{{Context: s.set(3), Target: s.set(6)}}, 0)
+	}
+	// Under such wide noise every scored target costs the same.
+	if got := []float64{losses[0.3] / losses[1], losses[1e-9] / losses[1]}; !floats.EqualApprox(got, []float64{0.65, 0.5}, 0.02) {
+		t.Errorf("the losses are %v of the plain one", got)
+	}
+}
+
 func TestWrongNamesListTheRightOnes(t *testing.T) {
 	_, err := Named("convgp", Spec{})
 	wantError(t, err, `"convgp"`, "cnp, np", "gnp")
 	_, err = Named("gnp", Spec{Size: "huge"})
 	wantError(t, err, "compact, paper")
+	_, err = Named("cnp", Spec{Network: UNetNetwork})
+	wantError(t, err, "cnp has no choice of network")
 }
 
 // gate is a user's coder with stock gorgonia operations.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"math/rand/v2"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -89,6 +90,10 @@ func (m *Model) prepare(task process.Task, o Objective, seed uint64) (t scaledTa
 	}
 	if o.IncludeContext {
 		t.target = t.all
+	}
+	if m.predict.autoregressive {
+		t.target = t.target.Pick(rand.New(rand.NewPCG(seed, 0)).Perm(t.target.Len()))
+		t.labelled = t.target
 	}
 	return t, nil
 }

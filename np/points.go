@@ -27,8 +27,9 @@ type domain struct {
 
 	set func(*scaledTask) *process.Set // Of scattered points.
 
-	grid Discretisation
-	band int // Steps kept on each side of the diagonal of pairs; zero keeps all.
+	grid  Discretisation
+	align int // A grid starts at, and is as long as, a multiple of this. Zero is one.
+	band  int // Steps kept on each side of the diagonal of pairs; zero keeps all.
 	// The predictions see cells up to reach steps beyond bumps whose log length
 	// scales are in readers.
 	reach   int
@@ -55,12 +56,14 @@ func (p Points) Inputs(b *Builder) *nn.Node {
 
 // wiring connects a graph's inputs to the tasks that it is run on.
 type wiring struct {
-	xDim, yDim int
-	feeds      []func(*batch) nn.Tensor // One for each input of the graph.
-	domains    []*domain
-	targets    Points
-	latents    int
-	culprit    string
+	xDim, yDim     int
+	feeds          []func(*batch) nn.Tensor // One for each input of the graph.
+	domains        []*domain
+	targets        Points
+	key            programKey
+	latents        int
+	autoregressive bool
+	culprit        string
 }
 
 // input adds an input to the graph, with the function that supplies it.
@@ -96,6 +99,15 @@ func (b *Builder) data(name string, set func(*scaledTask) *process.Set) Func {
 	}
 	return f
 }
+
+// everything returns the context and the targets as one function, which only an
+// approximate posterior may see.
+func (b *Builder) everything() Func {
+	return b.data("all the points", func(t *scaledTask) *process.Set { return &t.all })
+}
+
+// rootPoints returns where the elements of a covariance root lie.
+func rootPoints(b *Builder) Points { return Points{&domain{kind: ofRoot, node: b.targets.node}} }
 
 // outputs adds an input with a function of the y values at some scattered points.
 func (b *Builder) outputs(at Points, convert func(y float64) float32) *nn.Node {

@@ -54,36 +54,50 @@ type predictor struct {
 const maxPredicted = 1 << 27
 
 func (p predictor) Predict(ctx context.Context, observed process.Set, x []float64) (process.Prediction, error) {
+	d, err := p.marginals(ctx, observed, process.Set{}, x)
+	if err != nil {
+		return process.Prediction{}, err
+	}
+	if observed.XDim, observed.YDim = p.model.arch.XDim, p.model.arch.YDim; p.model.predict.autoregressive {
+		d = chained{d, ctx, p, observed, x}
+	}
+	return process.Prediction{Distribution: d, Context: observed, X: x}, nil
+}
+
+// marginals runs the model once. That gives the whole distribution, unless the model
+// is autoregressive: then it gives each target's, after the labelled ones.
+func (p predictor) marginals(ctx context.Context, observed, labelled process.Set, x []float64) (process.Distribution, error) {
 	m := p.model
 	o, err := NPML(p.options.samples()).checked(m, maxSamples)
 	if err != nil {
-		return process.Prediction{}, err
+		return nil, err
 	}
 	task := scaledTask{seed: p.options.Seed}
 	if task.context, err = m.conform("context", observed); err != nil {
-		return process.Prediction{}, err
+		return nil, err
+	}
+	if task.labelled, err = m.conform("targets", labelled); err != nil {
+		return nil, err
 	}
 	if err := process.CheckInputs(x, m.arch.XDim); err != nil {
-		return process.Prediction{}, fmt.Errorf("np: targets: %w", err)
+		return nil, fmt.Errorf("np: targets: %w", err)
 	}
-	task.target = process.Set{X: m.Scaling.X.apply(x), XDim: m.arch.XDim, YDim: m.arch.YDim}
+	task.target = process.Set{X: m.Scaling.X.Apply(x), XDim: m.arch.XDim, YDim: m.arch.YDim}
 	if n := task.target.Len(); n*o.Samples > maxPredicted {
-		return process.Prediction{}, fmt.Errorf("np: %d targets × %d samples is past the limit of %d; ask for fewer of either", n, o.Samples, maxPredicted)
+		return nil, fmt.Errorf("np: %d targets × %d samples is past the limit of %d; ask for fewer of either", n, o.Samples, maxPredicted)
 	}
 	values, err := p.evaluate(ctx, task, o.Samples)
 	if err != nil {
-		return process.Prediction{}, err
+		return nil, err
 	}
 	mixture := make(process.Mixture, len(values))
 	for sample := range mixture {
 		mixture[sample] = m.predict.law.distribution(values[sample], m.Scaling)
 	}
-	observed.XDim, observed.YDim = m.arch.XDim, m.arch.YDim
-	prediction := process.Prediction{Distribution: mixture, Context: observed, X: x}
 	if !m.Latent() {
-		prediction.Distribution = mixture[0]
+		return mixture[0], nil
 	}
-	return prediction, nil
+	return mixture, nil
 }
 
 // groups divides the targets into neighbours that are predicted together, which

@@ -31,10 +31,10 @@ func TestNumericsMatchTheirRevision(t *testing.T) {
 		recipe := must(Named(entry.Name, Spec{}))
 		m := must(recipe.Architecture.Build(1))
 		recipe.Training.Steps, recipe.Training.Optimiser.Rate = 3, 1e-3
-		if err := m.Train(t.Context(), sines(0), recipe.Training); err != nil {
+		if err := m.Train(t.Context(), sines(m, 0), recipe.Training); err != nil {
 			t.Fatal(err)
 		}
-		got := append(wide(m.History().Loss), must(m.Predict(t.Context(), pinnedContext, pinnedX)).Variance()...)
+		got := append(wide(m.History().Loss), must(m.Predict(t.Context(), withTime(m, pinnedContext), withTime(m, process.Set{X: pinnedX}).X)).Variance()...)
 		if want, ok := pins[entry.Name]; !ok {
 			all[entry.Name] = got
 		} else if !floats.EqualApprox(got, want, 1e-3) { // Processors round differently.

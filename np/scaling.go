@@ -64,8 +64,8 @@ func (u Units) check(dim int) error {
 	return nil
 }
 
-// apply returns the values in the model's units, without changing them.
-func (u Units) apply(values []float64) []float64 {
+// Apply returns the values in the model's units, without changing them.
+func (u Units) Apply(values []float64) []float64 {
 	if len(u) == 0 {
 		return values
 	}
@@ -76,15 +76,15 @@ func (u Units) apply(values []float64) []float64 {
 	return scaled
 }
 
-// restore converts values to the user's units in place.
-func (u Units) restore(values []float64) []float64 {
+// Restore converts values to the user's units in place.
+func (u Units) Restore(values []float64) []float64 {
 	for i := 0; i < len(values) && len(u) > 0; i++ {
 		values[i] = values[i]*u[i%len(u)].Scale + u[i%len(u)].Centre
 	}
 	return values
 }
 
-// restoreSpread is restore for deviations (power 1) or variances (power 2), with
+// restoreSpread is Restore for deviations (power 1) or variances (power 2), with
 // run consecutive values for each output.
 func (u Units) restoreSpread(values []float64, run, power int) []float64 {
 	for i := 0; i < len(values) && len(u) > 0; i++ {

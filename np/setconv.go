@@ -104,5 +104,5 @@ func (c CovarianceRootCoder) Code(b *Builder, f Func, at Points) Func {
 	}
 	scale := logScales(b, "logScale", 1, f.At)
 	b.reads(f.At, scale, at)
-	return NewFunc(Points{&domain{kind: ofRoot, node: at.node}}, b.PairRoot(b.Scale(c.Gain, f.Values(b)), scale, at.node))
+	return NewFunc(rootPoints(b), b.PairRoot(b.Scale(c.Gain, f.Values(b)), scale, at.node))
 }

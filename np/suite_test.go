@@ -41,25 +41,41 @@ var properties = []struct {
 	{"moments", 0, subject.checkMoments},
 	{"scaling", 0, subject.checkScaling},
 	{"save and load", 0, subject.checkSaveAndLoad},
+	{"causality", Timed, subject.checkCausality},
 	{"translation", Equivariant, subject.checkTranslation},
 }
 
 func TestEveryModel(t *testing.T) {
 	for _, entry := range Catalogue() {
-		specs := []Spec{{Size: Compact}, {Size: Paper}}
-		if entry.Traits.Has(MultiOutput | TwoInputs) {
-			specs = append(specs, Spec{XDim: 2, YDim: 2, Capacity: 0.5, ReceptiveField: 1})
-		}
-		for _, spec := range specs {
-			t.Run(fmt.Sprintf("%s/%s%d", entry.Name, spec.Size, max(spec.XDim, 1)), func(t *testing.T) {
-				t.Parallel()
-				recipe := must(Named(entry.Name, spec))
-				objective := recipe.Training.Objective
-				objective.Samples = 3
-				runSuite(t, recipe.Architecture, entry.Traits, objective)
-			})
+		for name, v := range variants {
+			if entry.Traits.Has(v.needs) {
+				t.Run(entry.Name+"/"+name, func(t *testing.T) {
+					t.Parallel()
+					v.spec.TimeSteps = 3
+					recipe := must(Named(entry.Name, v.spec))
+					objective := recipe.Training.Objective
+					objective.Samples = 3
+					runSuite(t, recipe.Architecture, entry.Traits|v.adds, objective)
+				})
+			}
 		}
 	}
+}
+
+// variants are tested for every model that has the needed traits.
+var variants = map[string]struct {
+	needs, adds Traits
+	spec        Spec
+}{
+	"compact":         {},
+	"paper":           {spec: Spec{Size: Paper}},
+	"two by two":      {MultiOutput | TwoInputs, 0, Spec{XDim: 2, YDim: 2, Capacity: 0.5, ReceptiveField: 1}},
+	"five inputs":     {ManyInputs, 0, Spec{XDim: 5, Capacity: 0.5}},
+	"u-net":           {OffersNetwork, 0, Spec{Network: UNetNetwork, Capacity: 0.5}},
+	"2-D u-net":       {OffersNetwork, 0, Spec{Network: UNetNetwork, XDim: 2, Capacity: 0.5}},
+	"kvv":             {OffersCovariance, 0, Spec{Covariance: KVVCovariance, YDim: 2, Capacity: 0.5}},
+	"fixed noise":     {OffersNoise, 0, Spec{Noise: FixedNoise, Capacity: 0.5}},
+	"amortised noise": {OffersNoise, Coupled, Spec{Noise: AmortisedNoise, Capacity: 0.5}},
 }
 
 func runSuite(t *testing.T, arch Architecture, traits Traits, objective Objective) {
@@ -106,11 +122,27 @@ func wide(x []float32) []float64 {
 	return y
 }
 
+// isTime reports whether value i of some inputs is a time step.
+func (s subject) isTime(i int) bool { return s.traits.Has(Timed) && i%s.model.arch.XDim == 0 }
+
+// shifted returns inputs moved in everything but time.
+func (s subject) shifted(x []float64, by float64) []float64 {
+	x = slices.Clone(x)
+	for i := range x {
+		if !s.isTime(i) {
+			x[i] += by
+		}
+	}
+	return x
+}
+
 // set draws n points on [−0.5, 0.5].
 func (s subject) set(n int) process.Set {
 	set := process.Set{XDim: s.model.arch.XDim, YDim: s.model.arch.YDim}
-	for range n * set.XDim {
-		set.X = append(set.X, s.rng.Float64()-0.5)
+	for i := range n * set.XDim {
+		if set.X = append(set.X, s.rng.Float64()-0.5); s.isTime(i) {
+			set.X[i] = float64(i / set.XDim % 3)
+		}
 	}
 	for range n * set.YDim {
 		set.Y = append(set.Y, s.rng.NormFloat64()/2)
@@ -165,9 +197,15 @@ func (s subject) same(what string, a, b process.Distribution) {
 	}
 }
 
+func (s subject) needIndependentTargets() {
+	if s.traits.Has(Coupled) {
+		s.Skip("the model declares that its targets affect each other")
+	}
+}
+
 func (s subject) checkTraits() {
-	observed, x := s.set(3), s.set(2).X
-	x[s.model.arch.XDim] = x[0] + 0.01
+	observed, x := s.set(3), s.set(1).X
+	x = append(x, s.shifted(x, 0.01)...)
 	p := s.predict(observed, x)
 	if correlated := must(p.Covariance()).At(0, s.model.arch.YDim) != 0; correlated != s.traits.Has(Correlated) {
 		s.Errorf("correlated: %v", correlated)
@@ -208,7 +246,8 @@ func (s subject) checkGradients() {
 			// Large steps cross kinks and small ones drown in rounding: one must agree.
 			want := floats.Dot(g, direction)
 			if !slices.ContainsFunc([]float64{1e-3, 1e-2, 1e-4, 1e-5}, func(h float64) bool {
-				return math.Abs((at(h)-at(-h))/(2*h)-want) < 0.02*norm+5e-4*(1+math.Abs(loss))
+				up, down := (at(h)-loss)/h, (loss-at(-h))/h // Beside a kink, only one side is right.
+				return min(math.Abs(up-want), math.Abs(down-want), math.Abs((up+down)/2-want)) < 0.02*norm+5e-4*(1+math.Abs(loss))
 			}) {
 				s.Errorf("%s, %s: slope %v, but finite differences give %v", s.objective.Estimator, p.Name, want, (at(1e-3)-at(-1e-3))/2e-3)
 			}
@@ -218,9 +257,7 @@ func (s subject) checkGradients() {
 
 func (s subject) checkRaggedBatch() {
 	tasks := s.raggedTasks()
-	for i := range tasks[1].Target.X { // A distant batch mate.
-		tasks[1].Target.X[i] += 1.5
-	}
+	tasks[1].Target.X = s.shifted(tasks[1].Target.X, 1.5) // A distant batch mate.
 	loss, gradient := s.gradient(tasks, 0)
 	var wantLoss float64
 	want := make([]float64, len(gradient))
@@ -254,6 +291,7 @@ func (s subject) checkMissing() {
 			s.Errorf("with %d of a point's %d outputs missing, it moves the prediction by %v", d+1, dy, g)
 		}
 	}
+	s.needIndependentTargets()
 	rest := targets.Pick([]int{0, 2})
 	if got, want := must(without.LogDensity(targets.Y)), must(s.predict(observed, rest.X).LogDensity(rest.Y)); math.Abs(got-want) > 1e-3 {
 		s.Errorf("the log-density with a missing target is %v, and without it %v", got, want)
@@ -272,13 +310,25 @@ func (s subject) checkNoLeak() {
 		}
 		task.Target.Y = s.set(5).Y
 	}
+	if s.traits.Has(Chained) { // Both sides above were teacher-forced, so apply the chain rule by hand.
+		var want float64
+		targets := task.Target.Pick(rand.New(rand.NewPCG(0, 0)).Perm(5))
+		for i := range 5 {
+			next := targets.Slice(i, i+1)
+			want += must(must(predictor{model: s.model}.marginals(s.Context(), task.Context, targets.Slice(0, i), next.X)).LogDensity(next.Y))
+		}
+		if got := must(p.LogDensity(task.Target.Y)); math.Abs(got-want) > 1e-4*(1+math.Abs(want)) {
+			s.Errorf("one pass gives %v, and the chain rule %v", got, want)
+		}
+	}
 }
 
 func (s subject) checkOtherQueries() {
+	s.needIndependentTargets()
 	observed, x := s.set(4), s.set(1).X
 	alone := s.predict(observed, x)
-	for _, other := range []float64{x[0] + 0.3, 50, 1e6} {
-		s.same(fmt.Sprint("a query at ", other), alone, s.predict(observed, append(slices.Clone(x), slices.Repeat([]float64{other}, len(x))...)))
+	for _, other := range []float64{0.3, 50, 1e6} {
+		s.same(fmt.Sprint("a query at a distance of ", other), alone, s.predict(observed, slices.Concat(x, s.shifted(x, other))))
 	}
 	if s.model.params.Count() < 80_000 { // So many are predicted in groups.
 		s.same("a crowd of queries", alone, s.predict(observed, append(slices.Clone(x), s.set(1100).X...)))
@@ -288,14 +338,17 @@ func (s subject) checkOtherQueries() {
 func (s subject) checkMoments() {
 	p := s.predict(s.set(3), s.set(2).X)
 	cov, mean, variance := must(p.Covariance()), p.Mean(), p.Variance()
-	const n = 4000
+	n, tolerance := 4000, 0.12
+	if s.traits.Has(Chained) { // Untrained, its conditionals need not add up to its marginals.
+		n, tolerance = 300, 0.6
+	}
 	first, last, end := make([]float64, n), make([]float64, n), len(mean)-1
 	for i := range n {
 		y := must(p.Sample(s.rng))
 		first[i], last[i] = (y[0]-mean[0])/math.Sqrt(variance[0]), (y[end]-mean[end])/math.Sqrt(variance[end])
 	}
 	got := []float64{stat.Mean(first, nil), stat.Variance(first, nil), stat.Covariance(first, last, nil), cov.At(end, end) / variance[end]}
-	if want := []float64{0, 1, cov.At(0, end) / math.Sqrt(variance[0]*variance[end]), 1}; !floats.EqualApprox(got, want, 0.12) {
+	if want := []float64{0, 1, cov.At(0, end) / math.Sqrt(variance[0]*variance[end]), 1}; !floats.EqualApprox(got, want, tolerance) {
 		s.Errorf("standardised samples have moments %.2f, want %.2f", got, want)
 	}
 }
@@ -306,12 +359,12 @@ func (s subject) checkScaling() {
 	plainDensity := must(plain.LogDensity(task.Target.Y))
 	s.model.Scaling = Scaling{slices.Repeat(Units{{1700000000.25, 200}}, task.Target.XDim), slices.Repeat(Units{{100, 3}}, task.Target.YDim)}
 	for _, set := range []process.Set{task.Context, task.Target} {
-		s.model.Scaling.X.restore(set.X)
-		s.model.Scaling.Y.restore(set.Y)
+		s.model.Scaling.X.Restore(set.X)
+		s.model.Scaling.Y.Restore(set.Y)
 	}
 	p, variance := s.predict(task.Context, task.Target.X), plain.Variance()
 	floats.Scale(9, variance)
-	s.same("changing units", process.Independent{Means: s.model.Scaling.Y.restore(plain.Mean()), NoiseVariance: variance}, p)
+	s.same("changing units", process.Independent{Means: s.model.Scaling.Y.Restore(plain.Mean()), NoiseVariance: variance}, p)
 	want := plainDensity - float64(len(task.Target.Y))*math.Log(3)
 	for _, got := range []float64{must(p.LogDensity(task.Target.Y)), must(s.model.LogLikelihood(s.Context(), task, ByPrior, Options{Samples: 5}))} {
 		if math.Abs(got-want) > 1e-3*(1+math.Abs(want)) {
@@ -325,7 +378,7 @@ func (s subject) checkScaling() {
 
 func (s subject) checkSaveAndLoad() {
 	observed, x, path := s.set(4), s.set(3).X, filepath.Join(s.TempDir(), "model.safetensors")
-	s.model.Scaling = Standardise(observed)
+	s.model.Scaling.Y = Standardise(observed).Y
 	before := s.predict(observed, x)
 	if err := s.model.Save(path); err != nil {
 		s.Fatal(err)
@@ -349,5 +402,17 @@ func (s subject) checkTranslation() {
 		if g := gap(before, must(predictor.Predict(s.Context(), observed, x)), len(before.Mean())); !(g < tolerance) {
 			s.Errorf("a shift of %v moved the prediction by %.2g deviations", shift, g)
 		}
+	}
+}
+
+func (s subject) checkCausality() {
+	observed, x := s.set(9), s.set(3).X // One target at each of the steps 0, 1 and 2.
+	before := s.predict(observed, x)
+	for i := 1; i < 9; i += 3 {
+		observed.Y[i*observed.YDim] += 20
+	}
+	after, dy := s.predict(observed, x), observed.YDim
+	if past, future := gap(before, after, dy), math.Abs(before.Mean()[2*dy]-after.Mean()[2*dy]); past != 0 || future == 0 {
+		s.Errorf("observations at step 1 moved step 0 by %v and step 2 by %v", past, future)
 	}
 }

@@ -205,8 +205,8 @@ func (t *Trainer) draw(step, i int) error {
 // own to write and add, so it needs enough rows to repay that. The number of
 // cores plays no part, which keeps the order of every sum fixed.
 func (t *Trainer) shards(p *program) int {
-	const rowsPerShard, most = 256, 16
-	rows := 0
+	const most = 16
+	rows, rowsPerShard := 0, max(256, p.Len()/2) // A long program has more to repay.
 	for i := range t.tasks {
 		rows += t.tasks[i].context.Len() + t.tasks[i].target.Len()*t.objective.Samples
 	}

@@ -16,18 +16,31 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/nplab/nplab/internal/safetensors"
+	"github.com/nplab/nplab/np/internal/checkpoint"
 	"github.com/nplab/nplab/process"
 )
 
+// withTime puts the set at time step 0, if the model wants one.
+func withTime(m *Model, set process.Set) process.Set {
+	if m.arch.XDim == 1 {
+		return set
+	}
+	timed := process.Set{Y: set.Y, XDim: 2}
+	for _, x := range set.X {
+		timed.X = append(timed.X, 0, x)
+	}
+	return timed
+}
+
 // sines draws noisy sine waves of random phase around a level.
-func sines(level float64) process.Source {
+func sines(m *Model, level float64) process.Source {
 	return process.SourceFunc(func(rng *rand.Rand) (process.Task, error) {
 		var set process.Set
 		for phase := 2 * math.Pi * rng.Float64(); set.Len() < 20; {
 			x := 2*rng.Float64() - 1
 			set.X, set.Y = append(set.X, x), append(set.Y, level+math.Sin(3*x+phase)+0.1*rng.NormFloat64())
 		}
-		return set.Split(rng.IntN(12), rng)
+		return withTime(m, set).Split(rng.IntN(12), rng)
 	})
 }
 
@@ -39,14 +52,17 @@ func TestEveryModelLearnsInTheUsersUnits(t *testing.T) {
 		set.X, set.Y = append(set.X, v), append(set.Y, 100+math.Sin(3*v))
 	}
 	for _, entry := range Catalogue() {
-		recipe := must(Named(entry.Name, Spec{Capacity: 0.5, ReceptiveField: 1}))
+		recipe := must(Named(entry.Name, Spec{Capacity: 0.5, ReceptiveField: 1, TimeSteps: 1}))
 		m := must(recipe.Architecture.Build(1))
 		m.Scaling.Y, recipe.Training.Steps = Units{{100, 0.7}}, 300
-		if err := m.Train(t.Context(), sines(100), recipe.Training); err != nil {
+		if entry.Traits.Has(OffersCovariance | ManyInputs) { // These first put everything down to covariance.
+			recipe.Training.Steps = 1500
+		}
+		if err := m.Train(t.Context(), sines(m, 100), recipe.Training); err != nil {
 			t.Fatal(err)
 		}
 		// Ignoring the context would give an error of 0.7.
-		mean := must(m.Predict(t.Context(), task.Context, task.Target.X)).Mean()
+		mean := must(m.Predict(t.Context(), withTime(m, task.Context), withTime(m, task.Target).X)).Mean()
 		if rmse := floats.Distance(mean, task.Target.Y, 2) / 3; !(rmse < 0.25) {
 			t.Errorf("%s: the error after training is %v", entry.Name, rmse)
 		}
@@ -55,15 +71,15 @@ func TestEveryModelLearnsInTheUsersUnits(t *testing.T) {
 
 // trainTo runs 20 steps with a checkpoint, and stops early after the given step.
 func trainTo(t *testing.T, name, path string, stopAfter int) error {
-	recipe := must(Named(name, Spec{}))
+	recipe := must(Named(name, Spec{TimeSteps: 3}))
 	recipe.Training.Steps, recipe.Training.SettleSteps = 20, 3
 	m := must(recipe.Architecture.Build(1))
-	trainer := must(NewTrainer(m, sines(0), recipe.Training))
+	trainer := must(NewTrainer(m, sines(m, 0), recipe.Training))
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	trainer.Checkpoint, trainer.Progress = path, func(h History) {
 		if stopAfter > 0 { // Evaluating must not disturb training.
-			must(m.Predict(t.Context(), process.Set{}, []float64{0}))
+			must(m.Predict(t.Context(), process.Set{}, make([]float64, m.arch.XDim)))
 		}
 		if len(h.Loss) == stopAfter {
 			cancel()
@@ -103,7 +119,7 @@ func TestResumingRefusesAnotherRunsCheckpoint(t *testing.T) {
 func TestALossOfNaNStopsTrainingAndKeepsTheCheckpoint(t *testing.T) {
 	m, poisoned := named("gnp", Spec{}), false
 	trainer := must(NewTrainer(m, process.SourceFunc(func(rng *rand.Rand) (process.Task, error) {
-		task, err := sines(0).Draw(rng)
+		task, err := sines(m, 0).Draw(rng)
 		if poisoned {
 			floats.Scale(1e38, task.Context.Y)
 		}
@@ -124,18 +140,15 @@ func TestBadTrainingSettingsAreErrors(t *testing.T) {
 		"0 latent samples":        func(c *TrainConfig) { c.Objective.Samples = 0 },
 		"positive rate":           func(c *TrainConfig) { c.Optimiser.Rate = 0 },
 	} {
-		config := Training(1)
+		m, config := named("np", Spec{}), Training(1)
 		change(&config)
-		wantError(t, named("np", Spec{}).Train(t.Context(), sines(0), config), want)
+		wantError(t, m.Train(t.Context(), sines(m, 0), config), want)
 	}
 }
 
 func TestDamagedCheckpointsNameTheFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "model.safetensors")
-	if err := named("convcnp", Spec{}).Save(path); err != nil {
-		t.Fatal(err)
-	}
-	whole, rng := must(os.ReadFile(path)), rand.New(rand.NewPCG(1, 2))
+	whole, rng := must(os.ReadFile("testdata/format1-gnp.safetensors")), rand.New(rand.NewPCG(1, 2))
 	load := func(data []byte) error {
 		if err := os.WriteFile(path, data, 0o600); err != nil {
 			t.Fatal(err)
@@ -151,8 +164,8 @@ func TestDamagedCheckpointsNameTheFile(t *testing.T) {
 		wantError(t, load(flipped), path)
 	}
 	future := must(safetensors.Decode(whole))
-	future.Metadata[formatKey] = "2"
-	wantError(t, load(must(future.Encode())), path, "upgrade nplab")
+	future.Metadata[checkpoint.FormatKey] = "2"
+	wantError(t, load(future.Encode()), path, "upgrade nplab")
 }
 
 type anonymous struct{ gate }
@@ -167,8 +180,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add(must(os.ReadFile("testdata/format1-gnp.safetensors")))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if file, err := safetensors.Decode(data); err == nil && file.Metadata != nil { // Let the mutation past the checksum.
-			file.Metadata[checksumKey] = checksum(file)
-			data = must(file.Encode())
+			data = checkpoint.File{File: file}.Seal()
 		}
 		if m, err := decode(data); (m == nil) && err == nil {
 			t.Error("neither a model nor an error")

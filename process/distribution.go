@@ -37,7 +37,7 @@ var (
 
 // MaxJoint is the largest number of values for which a full covariance matrix
 // is built. It then takes 800 MB.
-const MaxJoint = 10_000
+const MaxJoint = compute.MaxJoint
 
 func checkJoint(n int) error {
 	if n > MaxJoint {

@@ -58,6 +58,8 @@ func (d *Gaussian) Covariance() (*mat.SymDense, error) {
 	})
 }
 
+var errIndefinite = errors.New("the covariance is not positive definite; give the model some noise")
+
 // factorOf factorises the covariance of the given values, or of all if nil.
 func (d *Gaussian) factorOf(values []int) (compute.Matrix[float64], error) {
 	cov, err := d.Covariance()
@@ -72,7 +74,7 @@ func (d *Gaussian) factorOf(values []int) (compute.Matrix[float64], error) {
 	n := cov.SymmetricDim()
 	u := compute.View(cov.RawSymmetric().Data, n, n)
 	if _, ok := compute.CholeskyWithJitter(u); !ok {
-		return u, errors.New("the covariance is not positive definite; give the model some noise")
+		return u, errIndefinite
 	}
 	return u, nil
 }
@@ -165,7 +167,22 @@ func (d LowRank) Variance() []float64 { return d.marginals().Variance() }
 func (d LowRank) Covariance() (*mat.SymDense, error) { return d.dense().Covariance() }
 
 // LogDensity implements [Distribution].
-func (d LowRank) LogDensity(y []float64) (float64, error) { return d.dense().LogDensity(y) }
+// With noise, and more values than columns, it takes time linear in the values.
+func (d LowRank) LogDensity(y []float64) (float64, error) {
+	root := d.root()
+	if len(y) != root.Rows || root.Cols >= root.Rows || d.NoiseVariance == nil || !(slices.Min(d.NoiseVariance) > 0) {
+		return d.dense().LogDensity(y)
+	}
+	present, r := residuals(y, d.Means)
+	s := compute.Borrow()
+	defer s.Return()
+	features := compute.View(pick(d.Root, root.Cols, present), len(r), root.Cols)
+	logDensity := compute.Joint{Residual: r, Noise: pick(d.NoiseVariance, 1, present), Features: features}.Linear(s, false)
+	if math.IsNaN(logDensity) {
+		return 0, errIndefinite
+	}
+	return logDensity, nil
+}
 
 // Sample implements [Distribution].
 func (d LowRank) Sample(rng *rand.Rand) ([]float64, error) {

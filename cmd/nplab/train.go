@@ -24,7 +24,11 @@ func trainCommand() *cobra.Command {
 	flags := c.Flags()
 	name := flags.String("model", "", "model to train; see 'nplab list models'")
 	task := flags.String("task", "", "data to train on; see 'nplab list tasks'")
-	size := flags.String("arch", string(np.Compact), "compact, or paper for the published size, optimiser and budget")
+	var spec np.Spec
+	flags.StringVar((*string)(&spec.Size), "arch", "", "compact (the default), or paper for the published size, optimiser and budget")
+	flags.StringVar((*string)(&spec.Network), "network", "", "of convcnp, convnp and convgnp: cnn (the default) or unet")
+	flags.StringVar((*string)(&spec.Covariance), "covariance", "", "of the low-rank models: linear (the default) or kvv")
+	flags.StringVar((*string)(&spec.Noise), "noise", "", "of models with independent noise: heterogeneous (the default), fixed or amortised")
 	from := flags.String("from", "", "checkpoint to start from, in place of --model and --arch")
 	steps := flags.Int("steps", 0, "training steps (default: the model's own)")
 	seed := flags.Uint64("seed", 1, "seed of the weights and the tasks")
@@ -40,7 +44,7 @@ func trainCommand() *cobra.Command {
 		var model *np.Model
 		var plan experiments.Plan
 		if *name != "" {
-			if plan, err = experiments.DefaultPlan(*name, np.Size(*size), generator); err != nil {
+			if plan, err = experiments.DefaultPlan(*name, spec, generator); err != nil {
 				return err
 			}
 		}
@@ -48,8 +52,8 @@ func trainCommand() *cobra.Command {
 			if model, err = np.Load(*from); err != nil {
 				return failed(err)
 			}
-			if held := model.Architecture().Name; flags.Changed("arch") || *name != "" && held != plan.Architecture.Name {
-				return fmt.Errorf("%s already fixes the architecture (%s); leave out --model and --arch", *from, held)
+			if held := model.Architecture().Name; spec != (np.Spec{}) || *name != "" && held != plan.Architecture.Name {
+				return fmt.Errorf("%s already fixes the architecture (%s); leave out the flags that choose one", *from, held)
 			}
 			plan = experiments.FurtherPlan(model, generator)
 		}

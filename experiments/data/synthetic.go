@@ -97,12 +97,9 @@ func FindSetting(name string) (Setting, error) { return names.Parse("setting", n
 func (g Generator) Source(setting Setting, size func(*rand.Rand) int) process.Source {
 	return process.SourceFunc(func(rng *rand.Rand) (process.Task, error) {
 		n := size(rng)
-		x := make([]float64, n+g.Points)
-		for i := range x {
-			x[i] = -2 + 4*rng.Float64()
-			if i >= n && setting == Extrapolation {
-				x[i] += math.Copysign(2, x[i])
-			}
+		x := uniformInputs(rng, n+g.Points)
+		for i := n; i < len(x) && setting == Extrapolation; i++ {
+			x[i] += math.Copysign(2, x[i])
 		}
 		y, err := g.function(x, rng)
 		if err != nil {
@@ -111,8 +108,7 @@ func (g Generator) Source(setting Setting, size func(*rand.Rand) int) process.So
 		for i := 0; i < len(x) && setting == BeyondRange; i++ {
 			x[i] += 4
 		}
-		all := process.Set{X: x, Y: y}
-		return process.Task{Context: all.Slice(0, n), Target: all.Slice(n, len(x))}, nil
+		return leading(process.Set{X: x, Y: y}, n), nil
 	})
 }
 
@@ -152,5 +148,10 @@ const (
 // Fixed returns task i of a split. It is the same for every model, seed and
 // number of tasks.
 func Fixed(source process.Source, split Split, dataset string, i int) (process.Task, error) {
-	return source.Draw(seed.Rand(0, seed.Key(string(split)), seed.Key(dataset), uint64(i)))
+	return source.Draw(split.Rand(dataset, i))
+}
+
+// Rand returns the generator from which task i of a data set is drawn.
+func (s Split) Rand(dataset string, i int) *rand.Rand {
+	return seed.Rand(0, seed.Key(string(s)), seed.Key(dataset), uint64(i))
 }

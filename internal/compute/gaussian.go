@@ -1,7 +1,5 @@
 package compute
 
-import "math"
-
 // AddGram adds root·rootᵀ to the upper triangle of dst, and to a little of the lower.
 func AddGram(s *Scratch, dst, root Matrix[float64]) {
 	defer s.Release(s.Mark())
@@ -24,42 +22,24 @@ func LogNormalGrad(s *Scratch, dCov, u Matrix[float64], white []float64) {
 	defer s.Release(s.Mark())
 	n := u.Rows
 	BackSolve(u, View(white, n, 1))
-	inverse := View(s.F64.Zeros(n*n), n, n)
-	for i := range n {
-		inverse.Row(i)[i] = 1
-	}
-	Whiten(u, inverse)
-	ProductT(dCov, -0.5, inverse, inverse)
+	root := inverseRoot(s, u)
+	ProductT(dCov, -0.5, root, root)
 	AddProduct(dCov, 0.5, View(white, n, 1), View(white, 1, n))
 }
 
-// LogNormalRoot returns the log-density of N(0, root·rootᵀ + diag(noise)) at r,
-// or NaN if that covariance cannot be factorised. It overwrites r. With gradient
-// set, it overwrites r, root and noise with the gradients with respect to the
-// mean, the root and the noise.
-func LogNormalRoot(s *Scratch, r []float64, root Matrix[float64], noise []float64, gradient bool) float64 {
-	defer s.Release(s.Mark())
-	n := len(r)
-	u := View(s.F64.Zeros(n*n), n, n)
-	for i, v := range noise {
-		*u.At(i, i) = v
+// inverseRoot returns U⁻ᵀ.
+func inverseRoot(s *Scratch, u Matrix[float64]) Matrix[float64] {
+	root := View(s.F64.Zeros(u.Rows*u.Rows), u.Rows, u.Rows)
+	for i := range u.Rows {
+		*root.At(i, i) = 1
 	}
-	AddGram(s, u, root)
-	if !Cholesky(u) {
-		for i := range r {
-			r[i] = math.NaN()
-		}
-		return math.NaN()
-	}
-	logDensity := LogNormal(u, r)
-	if gradient {
-		dCov, dRoot := s.Matrix64(n, n), s.Matrix64(n, root.Cols)
-		LogNormalGrad(s, dCov, u, r)
-		Product(dRoot, 2, dCov, root)
-		copy(root.Data, dRoot.Data)
-		for i := range noise {
-			noise[i] = *dCov.At(i, i)
-		}
-	}
-	return logDensity
+	Whiten(u, root)
+	return root
+}
+
+// inverse returns (UᵀU)⁻¹.
+func inverse(s *Scratch, u Matrix[float64]) Matrix[float64] {
+	m := inverseRoot(s, u)
+	BackSolve(u, m)
+	return m
 }

@@ -58,3 +58,17 @@ func (s AdamStep) Apply(w, g, m, v []float32) {
 	active.adam(w, g[:n], m[:n], v[:n],
 		s.Beta1, (1-s.Beta1)*s.GradScale, s.Beta2, (1-s.Beta2)*s.GradScale*s.GradScale, s.Rate, s.Epsilon)
 }
+
+// Sigmoid applies the logistic function to x in place.
+func Sigmoid(x []float32) { logistic(x, 1, 0) }
+
+// Tanh applies the hyperbolic tangent to x in place, to an absolute 10⁻⁷.
+func Tanh(x []float32) { logistic(x, 2, -1) }
+
+func logistic(x []float32, scale, shift float32) {
+	Scale(x, -scale, x)
+	active.exp32(x, -30, 30)
+	for i, e := range x {
+		x[i] = scale/(1+e) + shift
+	}
+}

@@ -34,16 +34,16 @@ type entry struct {
 const metadataKey = "__metadata__"
 
 // Encode returns the file's bytes, which depend on its content alone.
-func (f File) Encode() ([]byte, error) {
+func (f File) Encode() []byte {
 	header, body := map[string]any{metadataKey: f.Metadata}, []byte(nil)
 	for _, name := range slices.Sorted(maps.Keys(f.Tensors)) {
 		t, start := f.Tensors[name], len(body)
 		body, _ = binary.Append(body, binary.LittleEndian, t.Data) // It fails only for unsized types.
 		header[name] = entry{"F32", t.Shape, [2]int{start, len(body)}}
 	}
-	text, err := json.Marshal(header)
+	text, _ := json.Marshal(header) // Strings and integers always encode.
 	text = append(text, bytes.Repeat([]byte(" "), -len(text)&7)...)
-	return slices.Concat(binary.LittleEndian.AppendUint64(nil, uint64(len(text))), text, body), err
+	return slices.Concat(binary.LittleEndian.AppendUint64(nil, uint64(len(text))), text, body)
 }
 
 // Decode parses a file.

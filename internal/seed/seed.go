@@ -4,6 +4,7 @@ package seed
 
 import (
 	"hash/fnv"
+	"math"
 	"math/rand/v2"
 )
 
@@ -38,4 +39,12 @@ func Rand(parent uint64, keys ...uint64) *rand.Rand {
 	source := new(rand.PCG)
 	Reset(source, Mix(parent, keys...))
 	return rand.New(source)
+}
+
+// At returns the seed of the stream that a point names within a parent stream.
+func At(parent uint64, x []float64) uint64 {
+	for _, v := range x {
+		parent = Mix(parent, math.Float64bits(v+0)) // Adding zero turns −0 into 0.
+	}
+	return parent
 }

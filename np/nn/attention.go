@@ -6,20 +6,50 @@ import (
 	"github.com/nplab/nplab/internal/compute"
 )
 
+// Mask says which keys a query may see.
+type Mask int
+
+// The masks. With the causal ones, the queries are a [Graph.Stack] of context,
+// labelled targets and unlabelled targets, and the keys are its first two parts.
+// The context sees itself, and a labelled target also those up to itself.
+const (
+	Unmasked Mask = iota
+	// Causal lets unlabelled target i see the labelled ones before i.
+	Causal
+	// CausalPrefix lets the unlabelled targets see all the labelled ones.
+	CausalPrefix
+)
+
+// visible returns how many of the first keys query i sees.
+func (mask Mask) visible(queries, keys *layout, i int) int {
+	context, labelled := queries.parts[0], queries.parts[1]
+	switch {
+	case mask == Unmasked:
+	case i < context:
+		return keys.parts[0]
+	case i < context+labelled:
+		return keys.parts[0] + i - context + 1
+	case mask == Causal:
+		return keys.parts[0] + i - context - labelled
+	}
+	return keys.n
+}
+
 // Attend returns multi-head scaled dot-product attention within each task. A
 // query with no keys gets zeros. Memory grows with the keys, not with their
 // product with the queries.
-func (g *Graph) Attend(heads int, queries, keys, values *Node) *Node {
+func (g *Graph) Attend(heads int, mask Mask, queries, keys, values *Node) *Node {
 	width := g.sameWidth("attention", queries, keys, values)
 	if heads < 1 || width%heads != 0 {
 		return g.Failf("%d channels do not divide into %d heads", width, heads)
 	}
 	size := width / heads
-	k := attention{size: size, scale: float32(1 / math.Sqrt(float64(size)))}
+	k := attention{mask: mask, size: size, scale: float32(1 / math.Sqrt(float64(size)))}
 	return g.apply(spec{name: "attention", kernel: k, cols: width, reach: Unbounded, pointwise: 1}, queries, keys, values)
 }
 
 type attention struct {
+	mask  Mask
 	size  int // Channels in a head.
 	scale float32
 }
@@ -31,7 +61,16 @@ func (t tile) of(m matrix) matrix   { return m.Slice(t.i, t.k, t.j, t.l) }
 func (t tile) head(m matrix) matrix { return m.ColRange(t.j, t.l) }
 
 // tiles calls f with the attention weights, queries × keys, of each tile.
-func (a attention) tiles(s *compute.Scratch, q, keys matrix, f func(t tile, weights matrix)) {
+func (a attention) tiles(s *compute.Scratch, in []Tensor, task, sample int, f func(t tile, weights matrix)) {
+	q, keys := in[0].block(task, sample), in[1].block(task, sample)
+	hide := func(t tile, weights matrix, value float32) {
+		for i := 0; i < weights.Rows && a.mask != Unmasked; i++ {
+			hidden := weights.Row(i)[a.mask.visible(&in[0].Points.tasks[task], &in[1].Points.tasks[task], t.i+i):]
+			for j := range hidden {
+				hidden[j] = value
+			}
+		}
+	}
 	if keys.Rows == 0 {
 		return
 	}
@@ -41,7 +80,9 @@ func (a attention) tiles(s *compute.Scratch, q, keys matrix, f func(t tile, weig
 			t := tile{i, min(i+chunkRows, q.Rows), j, j + a.size}
 			weights := buffer.RowRange(0, t.k-t.i)
 			compute.Product(weights, a.scale, t.of(q), keysT.RowRange(t.j, t.l))
+			hide(t, weights, -1e30)
 			compute.Softmax(s, weights)
+			hide(t, weights, 0)
 			f(t, weights)
 		}
 	}
@@ -53,7 +94,7 @@ func (a attention) forward(m *Machine, in []Tensor) Tensor {
 	out.each(func(task, sample int) {
 		defer m.scratch.Release(m.scratch.Mark())
 		y, v := out.block(task, sample), in[2].block(task, sample)
-		a.tiles(&m.scratch, in[0].block(task, sample), in[1].block(task, sample), func(t tile, weights matrix) {
+		a.tiles(&m.scratch, in, task, sample, func(t tile, weights matrix) {
 			compute.Product(t.of(y), 1, weights, t.head(v))
 		})
 	})
@@ -67,7 +108,7 @@ func (a attention) backward(m *Machine, in, din []Tensor, out, dout Tensor) {
 		q, k, y, dy := in[0].block(task, sample), in[1].block(task, sample), out.block(task, sample), dout.block(task, sample)
 		dq, dk, dv := din[0].block(task, sample), din[1].block(task, sample), din[2].block(task, sample)
 		vT, buffer := s.Transposed(in[2].block(task, sample)), s.Matrix(min(chunkRows, q.Rows), k.Rows)
-		a.tiles(s, q, k, func(t tile, weights matrix) {
+		a.tiles(s, in, task, sample, func(t tile, weights matrix) {
 			compute.AddProductT(t.head(dv), 1, weights, t.of(dy))
 			dLogits := buffer.RowRange(0, weights.Rows)
 			compute.Product(dLogits, 1, t.of(dy), vT.RowRange(t.j, t.l))

@@ -8,27 +8,48 @@ import (
 
 // LogNormalRoot returns the joint log-density, for each task and sample, of y
 // under N(mean, L·Lᵀ + diag(noiseVariance)), computed in float64. A task's root
-// holds L, with a row for each element of y. A NaN in y is missing. The result is
+// holds L, with a row for each element of y. If L has fewer columns than rows, the
+// cost is linear in the rows. A NaN in y is missing. The result is
 // NaN if the covariance cannot be factorised.
 //
 // The largest marginal variance times ridge is added to the diagonal, as a
 // constant. That steadies the first steps of training.
 func (g *Graph) LogNormalRoot(y, mean, root, noiseVariance *Node, ridge float64) *Node {
-	g.sameWidth("a normal density", y, mean, noiseVariance)
-	return g.apply(spec{name: "joint normal density", kernel: rootNormal{ridge}, cols: 1, constants: 1, reach: Unbounded},
-		mean, root, noiseVariance, y)
+	return g.jointNormal(jointNormal{ridge: ridge}, y, mean, root, noiseVariance)
 }
 
-type rootNormal struct{ ridge float64 }
+// LogNormalKVV is [Graph.LogNormalRoot] for the covariance
+// v_i·v_j·exp(−‖g_i − g_j‖²/2), where a row of the features is v_i and then g_i.
+func (g *Graph) LogNormalKVV(y, mean, features, noiseVariance *Node) *Node {
+	return g.jointNormal(jointNormal{kvv: true}, y, mean, features, noiseVariance)
+}
+
+func (g *Graph) jointNormal(k jointNormal, y, mean, features, noiseVariance *Node) *Node {
+	g.sameWidth("a normal density", y, mean, noiseVariance)
+	return g.apply(spec{name: "joint normal density", kernel: k, cols: 1, constants: 1, reach: Unbounded}, mean, features, noiseVariance, y)
+}
+
+type jointNormal struct {
+	kvv   bool
+	ridge float64
+}
+
+func (k jointNormal) solve(s *compute.Scratch, p jointProblem, gradient bool) float64 {
+	if k.kvv {
+		checkJoint(len(p.present))
+		return p.KVV(s, gradient)
+	}
+	checkJoint(min(len(p.present), p.Features.Cols))
+	return p.Linear(s, gradient)
+}
 
 // jointProblem is one task and sample in float64, without its missing values.
 type jointProblem struct {
-	present         []int // Indices into y.
-	residual, noise []float64
-	root            compute.Matrix[float64]
+	compute.Joint
+	present []int // Indices into y.
 }
 
-func (k rootNormal) problem(s *compute.Scratch, in []Tensor, task, sample int) jointProblem {
+func (k jointNormal) problem(s *compute.Scratch, in []Tensor, task, sample int) jointProblem {
 	y, root := in[3].block(task, sample), in[1].Block(task, sample)
 	mean, noise := in[0].spread(task, sample, y.Rows), in[2].spread(task, sample, y.Rows)
 	p := jointProblem{present: s.Ints.Take(len(y.Data))[:0]}
@@ -38,48 +59,48 @@ func (k rootNormal) problem(s *compute.Scratch, in []Tensor, task, sample int) j
 		}
 	}
 	n, rank := len(p.present), len(root)/max(len(y.Data), 1)
-	p.residual, p.noise, p.root = s.F64.Take(n), s.F64.Take(n), s.Matrix64(n, rank)
+	p.Residual, p.Noise, p.Features = s.F64.Take(n), s.F64.Take(n), s.Matrix64(n, rank)
 	var largest float64
 	for row, i := range p.present {
-		p.residual[row] = float64(y.Data[i]) - float64(*mean.At(i/y.Cols, i%y.Cols))
-		p.noise[row] = float64(*noise.At(i/y.Cols, i%y.Cols))
-		variance := p.noise[row]
+		p.Residual[row] = float64(y.Data[i]) - float64(*mean.At(i/y.Cols, i%y.Cols))
+		p.Noise[row] = float64(*noise.At(i/y.Cols, i%y.Cols))
+		variance := p.Noise[row]
 		for j, v := range root[i*rank:][:rank] {
-			p.root.Data[row*rank+j] = float64(v)
+			p.Features.Data[row*rank+j] = float64(v)
 			if k.ridge > 0 {
 				variance += float64(v * v)
 			}
 		}
 		largest = max(largest, variance)
 	}
-	for row := range p.noise {
-		p.noise[row] += k.ridge * largest
+	for row := range p.Noise {
+		p.Noise[row] += k.ridge * largest
 	}
 	return p
 }
 
-func (k rootNormal) forward(m *Machine, in []Tensor) Tensor {
+func (k jointNormal) forward(m *Machine, in []Tensor) Tensor {
 	out := m.perTask(widest(in...), 1)
 	out.each(func(task, sample int) {
 		defer m.scratch.Release(m.scratch.Mark())
 		p := k.problem(&m.scratch, in, task, sample)
-		out.Block(task, sample)[0] = float32(compute.LogNormalRoot(&m.scratch, p.residual, p.root, p.noise, false))
+		out.Block(task, sample)[0] = float32(k.solve(&m.scratch, p, false))
 	})
 	return out
 }
 
-func (k rootNormal) backward(m *Machine, in, din []Tensor, out, dout Tensor) {
+func (k jointNormal) backward(m *Machine, in, din []Tensor, out, dout Tensor) {
 	out.each(func(task, sample int) {
 		defer m.scratch.Release(m.scratch.Mark())
 		p, g := k.problem(&m.scratch, in, task, sample), float64(dout.Block(task, sample)[0])
-		compute.LogNormalRoot(&m.scratch, p.residual, p.root, p.noise, true)
+		k.solve(&m.scratch, p, true)
 		rows, cols := in[3].Points.Len(task), in[3].Cols
 		dMean, dRoot, dNoise := din[0].spread(task, sample, rows), din[1].Block(task, sample), din[2].spread(task, sample, rows)
 		for row, i := range p.present {
-			*dMean.At(i/cols, i%cols) += float32(g * p.residual[row])
-			*dNoise.At(i/cols, i%cols) += float32(g * p.noise[row])
-			for j, v := range p.root.Row(row) {
-				dRoot[i*p.root.Cols+j] += float32(g * v)
+			*dMean.At(i/cols, i%cols) += float32(g * p.Residual[row])
+			*dNoise.At(i/cols, i%cols) += float32(g * p.Noise[row])
+			for j, v := range p.Features.Row(row) {
+				dRoot[i*p.Features.Cols+j] += float32(g * v)
 			}
 		}
 	})

@@ -62,7 +62,7 @@ func (g *Graph) weight(layer Linear, name string, rows, fanIn int) *Node {
 	gain := cmp.Or(layer.Gain, 1)
 	return g.param(Param{
 		Name: name, Rows: rows, Cols: layer.Width, init: Normal(gain * gain / float64(fanIn)),
-		Hidden: min(rows, layer.Width) >= 8 && max(rows, layer.Width) <= 2*min(rows, layer.Width),
+		Hidden: min(rows, layer.Width) >= 16,
 	})
 }
 

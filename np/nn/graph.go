@@ -3,6 +3,7 @@ package nn
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
@@ -27,18 +28,19 @@ type Graph struct {
 
 // expression is what all the scopes of a graph share.
 type expression struct {
-	graph  *gorgonia.ExprGraph
-	params *Params
-	inputs map[*Node]int
-	bound  map[*Node]Param
-	nodes  int
-	err    error
+	graph     *gorgonia.ExprGraph
+	params    *Params
+	inputs    map[*Node]int
+	bound     map[*Node]Param
+	constants map[*Node]Tensor
+	nodes     int
+	err       error
 }
 
 // NewGraph returns an empty graph.
 func NewGraph(params *Params) *Graph {
 	return &Graph{expression: &expression{
-		graph: gorgonia.NewGraph(), params: params, inputs: map[*Node]int{}, bound: map[*Node]Param{},
+		graph: gorgonia.NewGraph(), params: params, inputs: map[*Node]int{}, bound: map[*Node]Param{}, constants: map[*Node]Tensor{},
 	}}
 }
 
@@ -73,6 +75,17 @@ func (g *Graph) variable(name string, rows, cols int) *Node {
 func (g *Graph) Input(cols int) *Node {
 	n := g.variable(fmt.Sprint("input ", len(g.inputs)), anyRows, cols)
 	g.inputs[n] = len(g.inputs)
+	return n
+}
+
+// Constant returns a matrix of equal values that belongs to no points.
+func (g *Graph) Constant(rows, cols int, value float64) *Node {
+	if min(rows, cols) < 1 || max(rows, cols) > MaxWidth {
+		return g.Failf("a constant cannot be %d×%d", rows, cols)
+	}
+	g.nodes++
+	n := g.variable(fmt.Sprint("constant ", g.nodes), rows, cols)
+	g.constants[n] = Tensor{Data: slices.Repeat([]float32{float32(value)}, rows*cols), Samples: 1, Cols: cols}
 	return n
 }
 

@@ -104,6 +104,9 @@ func (m *Machine) Run(p *Program, inputs []Tensor, gradient []float32) (outputs 
 	for position, slot := range p.inputs {
 		m.slots[slot] = inputs[position]
 	}
+	for slot, value := range p.constants {
+		m.slots[slot] = value
+	}
 	for _, b := range p.weights {
 		m.slots[b.slot] = Tensor{Data: b.param.In(p.params.weights), Samples: 1, Cols: b.param.Cols}
 	}

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/nplab/nplab/internal/compute"
 )
 
@@ -55,4 +57,39 @@ func (k layerNorm) backward(m *Machine, in, din []Tensor, _, dout Tensor) {
 	compute.MulRows(z, z, dy)
 	compute.AddColumnSums(din[1].Data, 1, z)
 	compute.AddColumnSums(din[2].Data, 1, dy)
+}
+
+// LogSoftmax turns each row of logits into log-probabilities.
+func (g *Graph) LogSoftmax(x *Node) *Node {
+	return g.apply(spec{name: "log-softmax", kernel: logSoftmax{}, cols: Width(x), setsFirst: true}, x)
+}
+
+type logSoftmax struct{}
+
+func (logSoftmax) forward(m *Machine, in []Tensor) Tensor {
+	out, logits := m.like(in[0], in[0].Cols), m.scratch.F64.Take(in[0].Cols)
+	x, y := in[0].all(), out.all()
+	for i := range x.Rows {
+		for j, v := range x.Row(i) {
+			logits[j] = float64(v)
+		}
+		total := floats.LogSumExp(logits)
+		for j, v := range logits {
+			*y.At(i, j) = float32(v - total)
+		}
+	}
+	return out
+}
+
+func (logSoftmax) backward(_ *Machine, _, din []Tensor, out, dout Tensor) {
+	dx, dy := din[0].all(), dout.all()
+	copy(dx.Data, out.Data)
+	compute.Exp(dx.Data)
+	for i := range dx.Rows {
+		var sum float32
+		for _, g := range dy.Row(i) {
+			sum += g
+		}
+		compute.Axpby(dx.Row(i), -sum, dx.Row(i), 1, dy.Row(i))
+	}
 }

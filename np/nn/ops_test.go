@@ -81,6 +81,15 @@ func (f *fixture) withGaps(points *Points, cols int) *Node {
 	return n
 }
 
+// times adds steps 0, 1, 2, 0, ….
+func (f *fixture) times(points *Points) *Node {
+	n := f.input(points, 1, 1)
+	for i := range f.inputs[len(f.inputs)-1].Data {
+		f.inputs[len(f.inputs)-1].Data[i] = float32(i % 3)
+	}
+	return n
+}
+
 func (f *fixture) run(t *testing.T, nodes ...*Node) []Tensor {
 	t.Helper()
 	p, err := f.Compile(nodes...)
@@ -113,7 +122,7 @@ var differentiable = map[string]func(f *fixture) *Node{
 	"pool":      func(f *fixture) *Node { return f.MeanPool(f.tunable(f.context, 2, 3)) },
 	"norm":      func(f *fixture) *Node { return f.LayerNorm(f.tunable(f.targets, 1, 7), 1e-5) },
 	"attention": func(f *fixture) *Node {
-		return f.Attend(2, f.tunable(f.targets, 1, 6), f.tunable(f.context, 1, 6), f.tunable(f.context, 2, 6))
+		return f.Attend(2, Unmasked, f.tunable(f.targets, 1, 6), f.tunable(f.context, 1, 6), f.tunable(f.context, 2, 6))
 	},
 	"signal convolution": func(f *fixture) *Node { return f.Separable(separableBlock(1, 3, 4, 0), f.tunable(f.line, 2, 3)) },
 	"image convolution":  func(f *fixture) *Node { return f.Separable(separableBlock(2, 3, 2, 0.5), f.tunable(f.plane, 1, 2)) },
@@ -147,6 +156,32 @@ var differentiable = map[string]func(f *fixture) *Node{
 	},
 	"joint density": func(f *fixture) *Node {
 		return f.LogNormalRoot(f.withGaps(f.targets, 2), f.tunable(f.targets, 1, 2), f.tunable(f.targets, 2, 6), f.positive(f.targets, 2), 0)
+	},
+	"low-rank density": func(f *fixture) *Node {
+		return f.LogNormalRoot(f.input(f.targets, 1, 1), f.tunable(f.targets, 1, 1), f.tunable(f.targets, 1, 2), f.positive(f.targets, 1), 0)
+	},
+	"kvv density": func(f *fixture) *Node {
+		return f.LogNormalKVV(f.withGaps(f.targets, 2), f.tunable(f.targets, 1, 2), f.tunable(f.targets, 1, 6), f.positive(f.targets, 2))
+	},
+	"triangular root": func(f *fixture) *Node { return f.LowerGram(f.tunable(f.context, 1, 4), 2) },
+	"strided convolutions": func(f *fixture) *Node {
+		c, x := Conv{Dim: 2, Size: 3, Stride: 2, Linear: Linear{Width: 2}}, f.tunable(f.plane, 2, 2)
+		return f.In("up").ConvTransposed(c, f.In("down").Conv(c, x), x)
+	},
+	"causal attention": func(f *fixture) *Node {
+		context := f.OrElse(f.tunable(f.context, 1, 4), f.Param("token", 1, 4, Normal(1)))
+		x := f.Stack(context, f.tunable(f.targets, 1, 4), f.tunable(f.targets, 1, 4))
+		return f.Attend(2, Causal, f.Parts(x, 1, 3), f.Parts(x, 0, 2), f.Parts(x, 0, 2))
+	},
+	"steps": func(f *fixture) *Node {
+		return f.AtSteps(f.SumByStep(f.tunable(f.context, 2, 2), f.times(f.context), 3), f.times(f.targets), 3)
+	},
+	"lstm": func(f *fixture) *Node {
+		state := LSTMState{f.tunable(f.everywhere, 1, 2), f.tunable(f.everywhere, 1, 2)}
+		return f.LSTM(f.LSTM(state, f.tunable(f.everywhere, 2, 3)), f.tunable(f.everywhere, 1, 3)).Output
+	},
+	"matrices": func(f *fixture) *Node {
+		return f.LogSoftmax(f.MatMul(f.tunable(f.targets, 1, 2), f.Transpose(f.tunable(f.context, 1, 2), 6)))
 	},
 	"stock": func(f *fixture) *Node {
 		x := f.tunable(f.targets, 2, 3)
@@ -246,7 +281,7 @@ func TestDensitiesMatchGonum(t *testing.T) {
 func TestAttentionAndNormMatchDefinitions(t *testing.T) {
 	f := newFixture()
 	q, k, v := f.input(f.targets, 1, 4), f.input(f.context, 1, 4), f.input(f.context, 1, 4)
-	out := f.run(t, f.Attend(2, q, k, v), f.LayerNorm(q, 0), q, k, v)
+	out := f.run(t, f.Attend(2, Unmasked, q, k, v), f.LayerNorm(q, 0), q, k, v)
 	for task := range 3 {
 		keys, values := wide(out[3].Block(task, 0)), wide(out[4].Block(task, 0))
 		for i, query := range slices.Collect(slices.Chunk(wide(out[2].Block(task, 0)), 4)) {
@@ -303,6 +338,34 @@ func TestSetConvolutionsMatchDenseSums(t *testing.T) {
 	}
 }
 
+func TestStridedConvolutionMatchesItsDefinition(t *testing.T) {
+	f := newFixture()
+	x := f.input(f.plane, 1, 1)
+	out := f.run(t, f.Conv(Conv{Dim: 2, Size: 3, Stride: 2, Linear: Linear{Width: 1}}, x), x)
+	filter, image := f.params.Weights(), out[1].Block(2, 0) // 9 × 4 cells.
+	for cell, got := range out[0].Block(2, 0) {
+		var want float64
+		for tap := range 9 {
+			if i, j := cell/2*2+tap/3-1, cell%2*2+tap%3-1; i >= 0 && i < 9 && j >= 0 && j < 4 {
+				want += float64(filter[tap] * image[4*i+j])
+			}
+		}
+		near(t, "convolution", got, want)
+	}
+}
+
+func TestLSTMMatchesItsDefinition(t *testing.T) {
+	f := newFixture()
+	x, h, c := f.input(f.everywhere, 1, 1), f.input(f.everywhere, 1, 1), f.input(f.everywhere, 1, 1)
+	next := f.LSTM(LSTMState{h, c}, x)
+	out, w := f.run(t, next.Output, next.Cell, x, h, c), f.params.Weights()
+	logit := func(gate int) float64 { return float64(w[gate]*out[2].Data[0] + w[4+gate]*out[3].Data[0]) }
+	sigmoid := func(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
+	cell := sigmoid(logit(1)+1)*float64(out[4].Data[0]) + sigmoid(logit(0))*math.Tanh(logit(3))
+	near(t, "cell", out[1].Data[0], cell)
+	near(t, "output", out[0].Data[0], sigmoid(logit(2))*math.Tanh(cell))
+}
+
 func TestStockOperationsTakeAnyNumberOfRows(t *testing.T) {
 	for _, cols := range []int{1, 2} {
 		f := newFixture()
@@ -356,7 +419,7 @@ func TestMistakesAreErrors(t *testing.T) {
 		"other points":        func(f *fixture) *Node { return f.Add(f.input(f.targets, 1, 1), f.input(f.context, 1, 1)) },
 		"not on a grid":       func(f *fixture) *Node { return f.Separable(separableBlock(1, 3, 2, 0), f.input(f.targets, 1, 2)) },
 		"unknown activation":  func(f *fixture) *Node { return f.Linear(Linear{Width: 1, Activation: "gelu"}, f.input(f.line, 1, 1)) },
-		"divide into 3 heads": func(f *fixture) *Node { x := f.input(f.line, 1, 4); return f.Attend(3, x, x, x) },
+		"divide into 3 heads": func(f *fixture) *Node { x := f.input(f.line, 1, 4); return f.Attend(3, Unmasked, x, x, x) },
 	} {
 		f := newFixture()
 		p, err := f.Compile(build(f))

@@ -9,12 +9,13 @@ import (
 
 // Program is a graph flattened into steps over numbered slots. It is immutable.
 type Program struct {
-	params  *Params
-	slots   int
-	inputs  map[int]int // From an input's position to its slot.
-	weights []binding
-	steps   []step
-	outputs []int
+	params    *Params
+	slots     int
+	inputs    map[int]int    // From an input's position to its slot.
+	constants map[int]Tensor // By slot.
+	weights   []binding
+	steps     []step
+	outputs   []int
 
 	gradients []binding
 	direct    []*Param // By slot: the gradient that may be computed in place there.
@@ -37,10 +38,10 @@ type step struct {
 // Compile returns a program that computes the given nodes.
 func (g *Graph) Compile(outputs ...*Node) (*Program, error) { return g.compile(outputs, nil, nil) }
 
-// CompileGradient returns a program that computes the objective, and also the
-// gradient of the sum of its elements with respect to every parameter. Call it
-// at most once on a graph.
-func (g *Graph) CompileGradient(objective *Node) (*Program, error) {
+// CompileGradient returns a program that computes the objective and any other
+// nodes, and also the gradient of the sum of the objective's elements with respect
+// to every parameter. Call it at most once on a graph.
+func (g *Graph) CompileGradient(objective *Node, others ...*Node) (*Program, error) {
 	ones := g.Fill(objective, Width(objective), 1)
 	if g.err != nil {
 		return nil, g.err
@@ -53,7 +54,7 @@ func (g *Graph) CompileGradient(objective *Node) (*Program, error) {
 	if err != nil {
 		return nil, fmt.Errorf("differentiating: %w", err)
 	}
-	return g.compile([]*Node{objective}, wrt, grads)
+	return g.compile(append([]*Node{objective}, others...), wrt, grads)
 }
 
 // influences returns the parameters that n can be differentiated by, last used
@@ -85,7 +86,7 @@ func (g *Graph) influences(n *Node) (params []*Node) {
 type compiler struct {
 	*Graph
 	program *Program
-	slotOf map[*Node]int
+	slotOf  map[*Node]int
 }
 
 func (g *Graph) compile(outputs, wrt, grads []*Node) (*Program, error) {
@@ -93,7 +94,7 @@ func (g *Graph) compile(outputs, wrt, grads []*Node) (*Program, error) {
 		return nil, g.err
 	}
 	g.params.Weights() // Draw them now, so that concurrent runs only read.
-	p := &Program{params: g.params, inputs: map[int]int{}}
+	p := &Program{params: g.params, inputs: map[int]int{}, constants: map[int]Tensor{}}
 	c := compiler{g, p, map[*Node]int{}}
 	for _, n := range outputs {
 		p.outputs = append(p.outputs, c.schedule(n))
@@ -154,6 +155,8 @@ func (c *compiler) bind(n *Node, slot int) {
 		c.program.weights = append(c.program.weights, binding{slot, param})
 	} else if position, ok := c.inputs[n]; ok {
 		c.program.inputs[position] = slot
+	} else if value, ok := c.constants[n]; ok {
+		c.program.constants[slot] = value
 	} else {
 		c.Failf("node %s has no value; make variables with Graph.Param or Graph.Input", n.Name())
 	}
@@ -184,3 +187,6 @@ func (p *Program) Uses(input int) bool {
 	_, ok := p.inputs[input]
 	return ok
 }
+
+// Len returns the number of operations in the program.
+func (p *Program) Len() int { return len(p.steps) }

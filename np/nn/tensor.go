@@ -20,9 +20,10 @@ type Points struct {
 type layout struct {
 	start, n int
 	dim      int
-	x        []float64    // Scattered points, n × dim.
-	axes     [2][]float64 // A grid's rows and columns. A 1-D grid has only columns.
-	shape    compute.Band // Of a grid, or of pairs.
+	x        []float64     // Scattered points, n × dim.
+	axes     [2][]float64  // A grid's rows and columns. A 1-D grid has only columns.
+	shape    compute.Band  // Of a grid, or of pairs.
+	parts    [maxParts]int // The sizes of the parts of a stack.
 	pairs    bool
 	keep     int // The half-width of the band of pairs that counts.
 }

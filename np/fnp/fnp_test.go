@@ -1,0 +1,147 @@
+package fnp
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"math"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nplab/nplab/np"
+	"github.com/nplab/nplab/np/nn"
+	"github.com/nplab/nplab/process"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+// wave is 24 points of 100 + sin x on [0, 4].
+func wave() process.Set {
+	set := process.Set{X: floats.Span(make([]float64, 24), 0, 4)}
+	for _, x := range set.X {
+		set.Y = append(set.Y, 100+math.Sin(x))
+	}
+	return set
+}
+
+// clusters has three classes around (0, 0), (3, 0) and (0, 3).
+func clusters(n int) process.Set {
+	set, rng := process.Set{XDim: 2}, rand.New(rand.NewPCG(1, 2))
+	for i := range n {
+		set.X = append(set.X, float64(i%3%2*3)+rng.NormFloat64()/2, float64(i%3/2*3)+rng.NormFloat64()/2)
+		set.Y = append(set.Y, float64(i%3))
+	}
+	return set
+}
+
+func small(c Config) Config {
+	c.References, c.Hidden, c.Embedding, c.Latent, c.Steps, c.Batch, c.Rate = 12, 32, 3, 8, 1500, 30, 3e-3
+	return c
+}
+
+func Example() {
+	model, err := Train(context.Background(), wave(), Regression(false))
+	if err != nil {
+		log.Fatal(err)
+	}
+	p, err := model.At(context.Background(), []float64{1.5, 12})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("near the data: %.0f; wider far from it: %v\n", p.Mean()[0], p.Variance()[1] > 4*p.Variance()[0])
+	// Output: near the data: 101; wider far from it: true
+}
+
+func TestGradientsMatchFiniteDifferences(t *testing.T) {
+	for name, c := range map[string]struct {
+		data   process.Set
+		config Config
+	}{
+		"regression": {wave(), Regression(false)}, "regression+": {wave(), Regression(true)},
+		"classes": {clusters(24), Classification(3, false)}, "classes+": {clusters(24), Classification(3, true)},
+	} {
+		m, rest, err := untrained(c.data, small(c.config))
+		if err != nil {
+			t.Fatal(err)
+		}
+		p, gradient, spare := must(m.compile(true)), m.params.NewVector(), m.params.NewVector()
+		loss := func(gradient []float32) float64 {
+			return float64(must(p.run(new(nn.Machine), feed{m.References, rest, rest.Len(), 0.5, 7}, gradient))[0].Data[0])
+		}
+		loss(gradient)
+		for _, param := range m.params.List() {
+			w, g := param.In(m.params.Weights()), param.In(gradient)
+			for i := 0; i < len(w); i += 1 + len(w)/5 {
+				old, want := w[i], float64(g[i])
+				if !slices.ContainsFunc([]float32{1e-2, 1e-3, 2e-4}, func(h float32) bool {
+					w[i] = old + h
+					up := loss(spare)
+					w[i] = old - h
+					return math.Abs((up-loss(spare))/float64(2*h)-want) < 0.005+0.02*math.Abs(want)
+				}) {
+					t.Errorf("%s: %s[%d] has the gradient %v, which finite differences do not give", name, param.Name, i, want)
+				}
+				w[i] = old
+			}
+		}
+	}
+}
+
+func TestClassifiesClusters(t *testing.T) {
+	for _, plus := range []bool{false, true} {
+		m := must(Train(t.Context(), clusters(150), small(Classification(3, plus))))
+		for class, p := range must(m.Classify(t.Context(), []float64{0, 0, 3, 0, 0, 3})) {
+			if p[class] < 0.8 || math.Abs(floats.Sum(p)-1) > 1e-5 {
+				t.Errorf("plus %v: the centre of class %d gets %.2f", plus, class, p)
+			}
+		}
+	}
+}
+
+func TestQueriesAreIndependentAndCheckpointsExact(t *testing.T) {
+	config, gaps := small(Regression(true)), wave().Union(process.Set{X: []float64{9}, Y: []float64{math.NaN()}})
+	config.Steps = 50
+	m, path := must(Train(t.Context(), wave(), config)), filepath.Join(t.TempDir(), "fnp.safetensors")
+	if err := m.Save(path); err != nil {
+		t.Fatal(err)
+	}
+	alone, crowd := must(m.At(t.Context(), []float64{2})), append(floats.Span(make([]float64, 600), -5, 5), 2)
+	for name, other := range map[string]*Model{"same": m, "loaded": must(Load(path)), "trained with a missing y": must(Train(t.Context(), gaps, config))} {
+		if p := must(other.At(t.Context(), crowd)); p.Mean()[600] != alone.Mean()[0] || p.Variance()[600] != alone.Variance()[0] {
+			t.Errorf("%s model: %v in a crowd, and %v alone", name, p.Mean()[600], alone.Mean())
+		}
+	}
+	if _, err := np.Load(path); err == nil || !strings.Contains(err.Error(), "fnp.Load") {
+		t.Errorf("np.Load gave %v", err)
+	}
+}
+
+func TestDegenerateAndBadData(t *testing.T) {
+	config := small(Regression(false))
+	config.Steps = 200
+	if p := must(config.Predict(t.Context(), process.Set{X: []float64{1}, Y: []float64{7}}, []float64{1})); math.Abs(p.Mean()[0]-7) > 0.5 {
+		t.Errorf("one point at 7 gives the mean %v", p.Mean())
+	}
+	for want, c := range map[string]struct {
+		data   process.Set
+		config Config
+	}{
+		"at least one point": {process.Set{}, config},
+		"row 3: y is 2":      {clusters(6), Classification(2, false)},
+		"start from":         {wave(), Config{}},
+	} {
+		if _, err := Train(t.Context(), c.data, c.config); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got error %v, want one with %q", err, want)
+		}
+	}
+}

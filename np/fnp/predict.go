@@ -1,0 +1,127 @@
+package fnp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+
+	"github.com/nplab/nplab/internal/parallel"
+	"github.com/nplab/nplab/internal/seed"
+	"github.com/nplab/nplab/np/internal/checkpoint"
+	"github.com/nplab/nplab/np/nn"
+	"github.com/nplab/nplab/process"
+)
+
+// eachDraw draws embeddings, edges and latents from the prior, and hands over the
+// outputs for the queries from first on. Calls for the same queries come in order.
+func (m *Model) eachDraw(ctx context.Context, x []float64, use func(draw, first int, out []nn.Tensor)) error {
+	const chunk = 512
+	dim, _ := m.References.Dims()
+	if err := process.CheckInputs(x, dim); err != nil {
+		return fmt.Errorf("fnp: %w", err)
+	}
+	queries := process.Set{X: m.Scaling.X.Apply(x), Y: make([]float64, len(x)/dim), XDim: dim}
+	return parallel.For((queries.Len()+chunk-1)/chunk, func(c int) error {
+		var machine nn.Machine
+		f := feed{references: m.References, batch: queries.Slice(c*chunk, min((c+1)*chunk, queries.Len()))}
+		for draw := 0; draw < m.Config.Samples && ctx.Err() == nil; draw++ {
+			f.seed = seed.Mix(m.Config.Seed, seed.Key("draw"), uint64(draw))
+			out, err := m.predict.run(&machine, f, nil)
+			if err != nil {
+				return fmt.Errorf("fnp: %w", err)
+			}
+			if i := slices.IndexFunc(out[0].Data, func(v float32) bool { return math.IsNaN(float64(v - v)) }); i >= 0 {
+				return fmt.Errorf("fnp: row %d is too far from the data for a finite prediction", c*chunk+i/out[0].Cols+1)
+			}
+			use(draw, c*chunk, out)
+		}
+		return ctx.Err()
+	})
+}
+
+// At returns a regression's prediction at x, a [process.Mixture] over draws. Its
+// context is the reference set.
+func (m *Model) At(ctx context.Context, x []float64) (process.Prediction, error) {
+	if m.Config.Classes > 0 {
+		return process.Prediction{}, errors.New("fnp: the model is a classifier; call Classify")
+	}
+	dim, _ := m.References.Dims()
+	mixture, unit := make(process.Mixture, m.Config.Samples), m.Scaling.Y[0]
+	for i := range mixture {
+		mixture[i] = process.Independent{Means: make([]float64, len(x)/dim), NoiseVariance: make([]float64, len(x)/dim)}
+	}
+	err := m.eachDraw(ctx, x, func(draw, first int, out []nn.Tensor) {
+		d := mixture[draw].(process.Independent)
+		for i, mean := range out[0].Data {
+			sd := unit.Scale * float64(out[1].Data[i])
+			d.Means[first+i], d.NoiseVariance[first+i] = unit.Centre+unit.Scale*float64(mean), sd*sd
+		}
+	})
+	references := m.References.Union(process.Set{})
+	m.Scaling.X.Restore(references.X)
+	m.Scaling.Y.Restore(references.Y)
+	return process.Prediction{Distribution: mixture, Context: references, X: x}, err
+}
+
+// Classify returns, for each point of x, the probability of each class.
+func (m *Model) Classify(ctx context.Context, x []float64) ([][]float64, error) {
+	classes := m.Config.Classes
+	if classes == 0 {
+		return nil, errors.New("fnp: the model is a regression; call At")
+	}
+	dim, _ := m.References.Dims()
+	probabilities := make([]float64, len(x)/dim*classes)
+	err := m.eachDraw(ctx, x, func(_, first int, out []nn.Tensor) {
+		for i, log := range out[0].Data {
+			probabilities[first*classes+i] += math.Exp(float64(log)) / float64(m.Config.Samples)
+		}
+	})
+	return slices.Collect(slices.Chunk(probabilities, classes)), err
+}
+
+const checkpointKind = "fnp"
+
+// Save writes the model, with its reference set, to a safetensors file, atomically.
+func (m *Model) Save(path string) error {
+	text, err := json.Marshal(m.design)
+	if err != nil {
+		return fmt.Errorf("fnp: cannot save %s: %w", path, err)
+	}
+	f := checkpoint.New(checkpointKind, string(text), m.loss)
+	f.Put(m.params, checkpoint.Vectors{"": m.params.Weights()})
+	return f.Write(path)
+}
+
+// Load reads a model that [Model.Save] wrote.
+func Load(path string) (*Model, error) {
+	m, err := load(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot load checkpoint %s: %w", path, err)
+	}
+	return m, nil
+}
+
+func load(path string) (*Model, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	f, err := checkpoint.Open(data, checkpointKind)
+	if err != nil {
+		return nil, err
+	}
+	var d design
+	if err := json.Unmarshal([]byte(f.Description()), &d); err != nil {
+		return nil, err
+	}
+	m, err := d.build()
+	if err != nil {
+		return nil, err
+	}
+	m.loss = f.Loss()
+	return m, f.Get(m.params, checkpoint.Vectors{"": m.params.Weights()})
+}
