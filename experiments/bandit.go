@@ -44,7 +44,7 @@ func banditJobs(preset Preset) (jobs []Job, err error) {
 			trial:    trial{Scoring: Scoring{Samples: 16}, TestTasks: byPreset(preset, 8, 50, 50), PriorSamples: true},
 			Contexts: byPreset(preset, 256, 512, 512), Rounds: byPreset(preset, 500, 2000, 2000), Lag: byPreset(preset, 0.2, 0.1, 0),
 		}
-		plan, cost, err := e.plan(preset, "wheel", np.Spec{XDim: 2, YDim: data.Arms}, 100_000)
+		plan, cost, err := e.plan(preset, "wheel", np.Spec{XDim: 2, YDim: data.Arms})
 		if err != nil {
 			return nil, err
 		}

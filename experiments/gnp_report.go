@@ -45,7 +45,7 @@ func gnpNotes(preset Preset, records Records) ([]string, error) {
 	if preset == Paper {
 		departures += "The GNP's first-epoch ridge is set for each task."
 	} else {
-		departures += "The networks are smaller and residual, with other grids and receptive fields, a floor of 0.001 on deviations, " +
+		departures += "The networks are smaller and residual, with other grids and receptive fields, a floor of 0.001 on deviations, harmonics of x for the ANP on periodic data, " +
 			"and for the GNP a banded covariance root. They are trained with Muon and Adam, on a schedule, with more small contexts, and predict on padded grids."
 	}
 	return append(notes,

@@ -12,7 +12,7 @@ import (
 
 var otherTitles = map[string]string{
 	"gp": "GP", "gp-diagonal": "GP (no correlations)", "gp-fitted": "GP (fitted)", "gp-sparse": "GP (inducing points)",
-	"convgnp-kvv": "ConvGNP (kvv)", "random": "Random search", "fnp": "FNP", "fnp-plus": "FNP+",
+	"convgnp-kvv": "ConvGNP (kvv)", "np-mean": "NP (mean summary)", "random": "Random search", "fnp": "FNP", "fnp-plus": "FNP+",
 }
 
 // title returns how a row's model is printed.

@@ -16,11 +16,13 @@ import (
 	"github.com/nplab/nplab/process"
 )
 
-// Plan is a recipe for one of the five generators.
+// Plan is a recipe, with the way in which its training tasks are drawn.
 type Plan struct {
 	np.Recipe
 	// UniformContexts draws context sizes as the paper does. See [data.Generator.Training].
 	UniformContexts bool `json:"uniformContexts,omitzero"`
+	// TrainingTargets, if set, replaces a study's own number of targets in training.
+	TrainingTargets int `json:"trainingTargets,omitzero"`
 }
 
 // shapes fits compact models to the generators that need finer or wider views
@@ -29,24 +31,24 @@ var shapes = map[string]map[string]np.Spec{
 	"eq":     {"convnp": {Resolution: 0.75}},
 	"matern": {},
 	"weakly-periodic": {
-		"gnp": {Resolution: 2}, "convcnp": {Resolution: 1.5, ReceptiveField: 4}, "convnp": {Resolution: 3, ReceptiveField: 3},
+		"gnp": {Resolution: 2}, "convcnp": {Resolution: 1.5, ReceptiveField: 4}, "convnp": {Resolution: 3, ReceptiveField: 3}, "anp": {Harmonics: 36},
 	},
 	"sawtooth": {
-		"gnp": {Resolution: 2}, "convcnp": {Resolution: 1.5, ReceptiveField: 6}, "convnp": {Resolution: 4, ReceptiveField: 4},
+		"gnp": {Resolution: 2}, "convcnp": {Resolution: 1.5, ReceptiveField: 6}, "convnp": {Resolution: 4, ReceptiveField: 4}, "anp": {Harmonics: 42},
 	},
 	"mixture": {
 		"gnp": {Resolution: 2}, "convcnp": {Resolution: 1.5, ReceptiveField: 4}, "convnp": {Resolution: 2, ReceptiveField: 3},
 	},
 }
 
-// relatives says whose shape a model takes. Those left out have no grid.
-var relatives = map[string]string{"gnp": "gnp", "convcnp": "convcnp", "convgnp": "convcnp", "convnp": "convnp"}
+// relatives says whose shape a model takes, if not its own.
+var relatives = map[string]string{"convgnp": "convcnp", "acnp": "anp", "agnp": "anp"}
 
 // paperReceptiveFields are those of Bruinsma et al. (2021), where they are not 2.
 var paperReceptiveFields = map[string]float64{"weakly-periodic": 4, "sawtooth": 16, "mixture": 16}
 
 // DefaultPlan returns how `nplab train` trains a named model on a generator.
-// The generator decides the spec's resolution and receptive field.
+// The generator decides the spec's resolution, receptive field and harmonics.
 func DefaultPlan(model string, spec np.Spec, g data.Generator) (Plan, error) {
 	entry, err := np.Find(model)
 	if err != nil {
@@ -58,14 +60,14 @@ func DefaultPlan(model string, spec np.Spec, g data.Generator) (Plan, error) {
 	if spec.Size, err = np.FindSize(string(cmp.Or(spec.Size, np.Compact))); err != nil {
 		return Plan{}, err
 	}
-	shape := shapes[g.Name][relatives[entry.Name]]
+	shape := shapes[g.Name][cmp.Or(relatives[entry.Name], entry.Name)]
 	if spec.Size == np.Paper {
 		shape = np.Spec{ReceptiveField: paperReceptiveFields[g.Name]}
 	}
-	spec.Resolution, spec.ReceptiveField = shape.Resolution, shape.ReceptiveField
+	spec.Resolution, spec.ReceptiveField, spec.Harmonics = shape.Resolution, shape.ReceptiveField, shape.Harmonics
 	recipe, err := np.Named(model, spec)
 	recipe.Training.Seed, recipe.Training.Data = 1, g.Name
-	return Plan{recipe, spec.Size == np.Paper}, err
+	return Plan{Recipe: recipe, UniformContexts: spec.Size == np.Paper}, err
 }
 
 // FurtherPlan returns how a model is trained further: as it was before, or by

@@ -31,9 +31,12 @@ var regressionMetrics = []string{"loglik", "loglik-marginal", "rmse", "crps", "c
 // CRPS of a mixture costs their square.
 const marginalSamples = 64
 
-// fittedOptions put a broad prior around the middle of each family. Without one, a
+// fittedOptions put a prior around the middle of each family. Without one, a
 // fit to three points is sure of itself and scores far worse.
-var fittedOptions = gp.FitOptions{KeepMean: true, PriorSD: 0.6}
+var fittedOptions = gp.FitOptions{KeepMean: true, PriorSD: 0.4}
+
+// periodCandidates is how many random starts are screened when there is a period to fit.
+const periodCandidates = 1000
 
 func regressionJobs(preset Preset) ([]Job, error) {
 	base := trial{Scoring: scoringFor(preset), TestTasks: byPreset(preset, 256, 3000, 48_000)}
@@ -46,14 +49,19 @@ func regressionJobs(preset Preset) ([]Job, error) {
 		baseline("gp", base, 1e-4, func(_ data.Family, truth gp.Process) process.Predictor { return truth }),
 		baseline("gp-fitted", struct {
 			trial
-			Fit gp.FitOptions
-		}{base, fittedOptions}, 1e-2, func(f data.Family, _ gp.Process) process.Predictor {
-			return gp.Fitted{Process: f.Process(0.5, 0.3, 0.25), Options: fittedOptions}
+			Fit              gp.FitOptions
+			PeriodCandidates int
+		}{base, fittedOptions, periodCandidates}, 3e-2, func(f data.Family, _ gp.Process) process.Predictor {
+			fitted := gp.Fitted{Process: f.Process(0.5, 0.3, 0.25), Options: fittedOptions}
+			if f.Name == "periodic" {
+				fitted.Options.Candidates = periodCandidates
+			}
+			return fitted
 		}),
 	}
 	for _, e := range slices.Concat(regressionEntrants, switchingEntrants) {
 		t, switching := base, len(jobs) >= 2+len(regressionEntrants)
-		plan, cost, err := e.plan(preset, "eq", np.Spec{}, 100_000)
+		plan, cost, err := e.plan(preset, "eq", np.Spec{})
 		if err != nil {
 			return nil, err
 		}
@@ -65,7 +73,11 @@ func regressionJobs(preset Preset) ([]Job, error) {
 			jobs = append(jobs, t.job("switching", e.name, t, cost, data.Function(data.Switching).Tasks(50), illustrateSwitching))
 			continue
 		}
-		jobs = append(jobs, t.job("eq", e.name, t, cost, data.Families()[0], func(ctx context.Context, w *Workspace, m *np.Model, share float64) error {
+		var source process.Source = data.Families()[0]
+		if t.TrainingTargets > 0 {
+			source = data.Families()[0].WithTargets(t.TrainingTargets)
+		}
+		jobs = append(jobs, t.job("eq", e.name, t, cost, source, func(ctx context.Context, w *Workspace, m *np.Model, share float64) error {
 			return t.evaluateRegression(ctx, w, e.name, share, func(data.Family, gp.Process) process.Predictor { return m })
 		}))
 	}

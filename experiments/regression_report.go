@@ -14,10 +14,10 @@ func regressionReport(preset Preset, records Records) ([]reports.Table, []report
 	if preset == Paper {
 		departures += "The TNPs have their published sizes, but leaky ReLUs and a softplus deviation; the other models have those of Bruinsma et al. (2021)."
 	} else {
-		departures += "All networks are our compact ones, trained with Muon and Adam."
+		departures += "All networks are our compact ones, trained with Muon and Adam, and all but the TNP-ND train on 16 to 48 targets a task."
 	}
 	notes = append(notes, "The GP is told each task's hyperparameters. The fitted GP is told only the kernel's family, and maximises the marginal "+
-		"likelihood of each context under a broad log-normal prior. The trained models have seen EQ alone.", departures)
+		"likelihood of each context under a log-normal prior. Where a few points leave the period open it is often sure of a wrong one. The trained models have seen EQ alone.", departures)
 
 	models := namesOf(regressionEntrants)
 	table := func(name, title string, columns []reports.Column, keys []Key, models []string, more ...string) reports.Table {

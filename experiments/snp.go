@@ -29,7 +29,7 @@ func snpJobs(preset Preset) (jobs []Job, err error) {
 	for _, drift := range data.Drifts() {
 		for _, e := range snpEntrants {
 			t := tracking{trial{Scoring: Scoring{Samples: 32}, TestTasks: byPreset(preset, 64, 512, 2048), PriorSamples: true}, byPreset(preset, 20, 40, 400)}
-			plan, cost, err := e.plan(preset, "drift-"+drift.Name, np.Spec{XDim: 2, TimeSteps: drift.Steps}, 100_000)
+			plan, cost, err := e.plan(preset, "drift-"+drift.Name, np.Spec{XDim: 2, TimeSteps: drift.Steps})
 			if err != nil {
 				return nil, err
 			}

@@ -1,9 +1,12 @@
 package experiments
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -51,11 +54,11 @@ func thompsonJobs(preset Preset) (jobs []Job, err error) {
 		}
 		for _, e := range thompsonEntrants {
 			s := base
-			plan, cost, err := e.plan(preset, "eq "+scaleSetting(scale), np.Spec{}, 100_000)
+			plan, cost, err := e.plan(preset, "eq "+scaleSetting(scale), np.Spec{})
 			if err != nil {
 				return nil, err
 			}
-			if s.Plan = plan; e.name != "np" { // A grid should see the same number of cells in a length scale.
+			if s.Plan = plan; s.Architecture.Name != "np" { // A grid should see the same number of cells in a length scale.
 				s.Scaling.X, cost = np.Units{{Scale: scale / headlineScale}}, cost*headlineScale/scale
 			}
 			jobs = append(jobs, s.job(scaleSetting(scale), e.name, s, cost, s, func(ctx context.Context, w *Workspace, m *np.Model, share float64) error {
@@ -69,18 +72,29 @@ func thompsonJobs(preset Preset) (jobs []Job, err error) {
 // prior is the noiseless process that the functions come from.
 func (s search) prior() gp.Process { return gp.Process{Kernel: gp.EQ(s.Scale)} }
 
-// Draw returns a training task: up to 30 grid points, mostly few, and 50 others.
-// A little noise keeps the likelihood of such smooth values bounded.
+// Draw returns a training task with up to 24 context points. As in a
+// search, the context gathers near its own best point: each further point is a
+// neighbour of that, with a probability that is drawn for the task. The choice uses
+// no unseen value. A little noise keeps the likelihood of such smooth values bounded.
 func (s search) Draw(rng *rand.Rand) (process.Task, error) {
-	u, noisy := rng.Float64(), s.prior()
-	n := int(31 * u * u)
-	points := process.Set{X: thompsonGrid, Y: thompsonGrid}.Pick(rng.Perm(len(thompsonGrid))[:n+50])
+	noisy := s.prior()
 	noisy.NoiseVariance = 0.01 * 0.01
-	var err error
-	if points.Y, err = noisy.Sample(points.X, rng); err != nil {
+	y, err := noisy.Sample(thompsonGrid, rng)
+	if err != nil {
 		return process.Task{}, err
 	}
-	return points.Split(n, rng)
+	order, n, greed := rng.Perm(len(y)), rng.IntN(25), 0.7*rng.Float64()
+	for i, best := 1, order[0]; i < n; i++ {
+		neighbour := best + int(math.Round(rng.NormFloat64()*s.Scale/2/(thompsonGrid[1]-thompsonGrid[0])))
+		if j := slices.Index(order, neighbour); j > i && rng.Float64() < greed {
+			order[i], order[j] = order[j], order[i]
+		}
+		if y[order[i]] < y[best] {
+			best = order[i]
+		}
+	}
+	points := process.Set{X: thompsonGrid, Y: y}.Pick(order)
+	return process.Task{Context: points.Slice(0, n), Target: points.Slice(n, n+cmp.Or(s.TrainingTargets, 50))}, nil
 }
 
 // minimise returns the number of evaluations, the last included, up to the grid's
@@ -145,7 +159,10 @@ func thompsonReport(preset Preset, records Records) ([]reports.Table, []reports.
 	notes, err := methodNotes(preset, records, "functions")
 	table := reports.Table{Name: "thompson", Title: "Evaluations to reach the minimum, relative to random search", Notes: append(notes,
 		"Functions are noiseless EQ draws on 100 even points of [−2, 2]. No point is evaluated twice, and a search stops at the grid's minimiser. "+
-			"Counts are divided by 50.5, the mean for random search. Each model is trained for its length scale, on values with noise of deviation 0.01.",
+			"Counts are divided by 50.5, the mean for random search. Each model is trained for its length scale, on values with noise of deviation 0.01 and "+
+			"contexts that gather near their best point.",
+		"The NP departs from the paper's: its deep set sums a spectrum of the context, which its decoder turns to each input. "+
+			"The row marked mean summary has the usual perceptron on [x; y] and mean pooling.",
 		"Published values are from the replication poster of Findeis, Langer and Ovsianas (10000 functions). It states neither kernel nor grid, "+
 			"so placing them under length scale 0.25 is our choice, and they are not strictly comparable.")}
 	var keys []Key
@@ -169,7 +186,7 @@ func thompsonFigure(records Records) reports.Figure {
 		Name: "thompson-steps", Title: "Four iterations of Thompson sampling", Columns: shownSteps, Aspect: 0.8,
 		Caption: "Each model draws one function, and evaluates the true one where that is lowest. A row ends early if the minimum has been found.",
 	}
-	for _, model := range append([]string{"gp"}, namesOf(thompsonEntrants)...) {
+	for _, model := range []string{"gp", "np", "convnp", "gnp"} {
 		r := records.Find(scaleSetting(headlineScale), model)
 		for step := hiddenSteps + 1; step <= hiddenSteps+shownSteps && r != nil; step++ {
 			name, panel := fmt.Sprint("step-", step), reports.Panel{Title: title(model) + ": found"}

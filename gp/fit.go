@@ -1,6 +1,7 @@
 package gp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,11 +38,15 @@ func (p *Posterior) Gradient() []float64 {
 
 // FitOptions say how hyperparameters are fitted. The zero value is the default.
 type FitOptions struct {
-	// Restarts is the number of starts drawn at random from what the data make
-	// plausible. They come after two fixed ones: the process's own values, and the
-	// data's scales. Zero means 3, and a negative number none.
+	// Restarts is the number of searches from random starts. They come after two
+	// fixed ones: from the process's own values, and from the data's scales. Zero
+	// means 3, and a negative number none.
 	Restarts int
-	Seed     uint64
+	// Candidates is the number of random points, of which the best become those
+	// starts. They are drawn from the prior, or else from what the data make
+	// plausible. Zero means four for each restart; a period needs hundreds.
+	Candidates int
+	Seed       uint64
 	// KeepMean leaves the process's mean alone, in place of the data's average.
 	KeepMean bool
 	// PriorSD, if positive, puts a normal prior with this deviation on the
@@ -65,17 +70,11 @@ func (p Process) Fit(ctx context.Context, observed process.Set, options FitOptio
 		p.Mean = stat.Mean(data.Y, nil)
 	}
 	f := newFitting(p, data, options.PriorSD)
-	starts := [][]float64{f.own, f.centre}
-	if options.Restarts == 0 {
-		options.Restarts = 3
+	starts, err := f.screen(ctx, options)
+	if err != nil {
+		return p, err
 	}
-	for i := range options.Restarts {
-		start, rng := slices.Clone(f.centre), seed.Rand(options.Seed, uint64(i))
-		for j := range start {
-			start[j] += f.spread[j] * (2*rng.Float64() - 1)
-		}
-		starts = append(starts, start)
-	}
+	starts = append(starts, f.own, f.centre)
 	results := make([]candidate, len(starts))
 	if err := parallel.For(len(starts), func(i int) error {
 		results[i] = f.climb(ctx, starts[i])
@@ -173,8 +172,42 @@ type candidate struct {
 	cost    float64 // Minus the log posterior.
 }
 
+// screen returns the best of some random points.
+func (f fitting) screen(ctx context.Context, options FitOptions) ([][]float64, error) {
+	restarts := max(cmp.Or(options.Restarts, 3), 0)
+	points := make([][]float64, max(cmp.Or(options.Candidates, 4*restarts), restarts))
+	costs, order := make([]float64, len(points)), make([]int, len(points))
+	err := parallel.For(len(points), func(i int) error {
+		rng := seed.Rand(options.Seed, uint64(i))
+		for j, centre := range f.centre {
+			value := centre + f.spread[j]*(2*rng.Float64()-1)
+			if f.priorSD > 0 {
+				value = f.own[j] + f.priorSD*rng.NormFloat64()
+			}
+			points[i] = append(points[i], value)
+		}
+		costs[i] = f.evaluate(nil, f.unbounded(points[i])).cost
+		return ctx.Err()
+	})
+	floats.ArgsortStable(costs, order)
+	best := make([][]float64, restarts)
+	for i := range best {
+		best[i] = points[order[i]]
+	}
+	return best, err
+}
+
+// unbounded returns the search's coordinates of some log values.
+func (f fitting) unbounded(logs []float64) []float64 {
+	u := make([]float64, len(logs))
+	for i := range u {
+		u[i] = radius * math.Atanh(min(max((logs[i]-f.centre[i])/radius, -0.9), 0.9))
+	}
+	return u
+}
+
 // evaluate returns the candidate at unbounded coordinates u, and sets the
-// gradient of its cost.
+// gradient of its cost unless that is nil.
 func (f fitting) evaluate(grad, u []float64) candidate {
 	values, squashed := make([]float64, len(u)), make([]float64, len(u))
 	for i := range u {
@@ -189,22 +222,24 @@ func (f fitting) evaluate(grad, u []float64) candidate {
 		return c
 	}
 	c.cost = -posterior.logEvidence
-	for i, g := range posterior.Gradient() {
+	slopes := make([]float64, len(u))
+	if grad != nil {
+		slopes = posterior.Gradient()
+	}
+	for i, g := range slopes {
 		if f.priorSD > 0 {
 			z := (math.Log(values[i]) - f.own[i]) / f.priorSD
 			c.cost, g = c.cost+z*z/2, g-z/f.priorSD
 		}
-		grad[i] = -g * (1 - squashed[i]*squashed[i])
+		slopes[i] = -g * (1 - squashed[i]*squashed[i])
 	}
+	copy(grad, slopes)
 	return c
 }
 
 // climb returns the best candidate that a search from start has seen.
 func (f fitting) climb(ctx context.Context, start []float64) candidate {
-	u, at, grad := make([]float64, len(start)), []float64(nil), make([]float64, len(start))
-	for i := range u {
-		u[i] = radius * math.Atanh(min(max((start[i]-f.centre[i])/radius, -0.9), 0.9))
-	}
+	u, at, grad := f.unbounded(start), []float64(nil), make([]float64, len(start))
 	best, latest := candidate{cost: math.Inf(1)}, candidate{}
 	visit := func(u []float64) { // The value and the gradient share a factorisation.
 		if !slices.Equal(u, at) {

@@ -56,13 +56,11 @@ func checkExact(n int) error {
 	return nil
 }
 
-// covariance sets the upper triangle of dst to k(x, x) + noise·I.
-func covariance(dst compute.Matrix[float64], k Kernel, x []float64, noise float64) {
+// covariance sets the upper triangle of dst to k(x, x).
+func covariance(dst compute.Matrix[float64], k Kernel, x []float64) {
 	dim := len(x) / max(dst.Rows, 1)
 	for i := range dst.Rows {
-		row := dst.Row(i)[i:]
-		k.Row(row, x[i*dim:(i+1)*dim], x[i*dim:])
-		row[0] += noise
+		k.Row(dst.Row(i)[i:], x[i*dim:(i+1)*dim], x[i*dim:])
 	}
 }
 
@@ -84,14 +82,26 @@ func variances(dst []float64, k Kernel, x []float64) {
 
 var errIndefinite = errors.New("gp: the covariance is not positive definite even with jitter; add noise, or check the kernel")
 
-// factorise sets u to the Cholesky factor of k(x, x) + noise·I.
+// leastNoise, times the mean prior variance, bounds the condition number. Without it
+// a factorisation can succeed and still give negative posterior variances.
+const leastNoise = 1e-10
+
+// factorise sets u to the Cholesky factor of k(x, x) + (noise + jitter)·I.
 func factorise(u compute.Matrix[float64], k Kernel, x []float64, noise float64) (jitter float64, err error) {
-	covariance(u, k, x, noise)
-	jitter, ok := compute.CholeskyWithJitter(u)
+	covariance(u, k, x)
+	var mean float64
+	for i := range u.Rows {
+		mean += *u.At(i, i) / float64(u.Rows)
+	}
+	jitter = max(leastNoise*mean-noise, 0)
+	for i := range u.Rows {
+		*u.At(i, i) += noise + jitter
+	}
+	more, ok := compute.CholeskyWithJitter(u, 0)
 	if !ok {
 		return jitter, errIndefinite
 	}
-	return jitter, nil
+	return jitter + more, nil
 }
 
 // Sample draws noisy outputs from the prior at one-dimensional inputs. For more

@@ -79,7 +79,7 @@ func TestAgreesWithScikitLearn(t *testing.T) {
 			append(posterior.Gradient(), posterior.LogMarginalLikelihood()), append(c.Gradient, c.Evidence)...)
 		options := FitOptions{KeepMean: true}
 		if name == "weakly-periodic" { // A period has many local optima.
-			options.Restarts = 30
+			options.Restarts, options.Candidates = 8, 500
 		}
 		fitted := must(p.Fit(t.Context(), data, options))
 		if got := must(fitted.Condition(data)).LogMarginalLikelihood(); got < c.Fitted-0.01 {
@@ -120,7 +120,7 @@ func TestKernelsArePositiveSemiDefiniteOnAGrid(t *testing.T) {
 	}
 	for _, kernel := range []Kernel{Periodic(1, 1), EQ(1), Matern12(1), Matern32(1), Matern52(1, 2), RationalQuadratic(1, 1), Linear(), White()} {
 		data := make([]float64, 16*16)
-		covariance(compute.View(data, 16, 16), kernel, x, 0)
+		covariance(compute.View(data, 16, 16), kernel, x)
 		var eigen mat.EigenSym
 		if !eigen.Factorize(mat.NewSymDense(16, data), false) || eigen.Values(nil)[0] < -1e-12 {
 			t.Errorf("%v has the eigenvalue %v", kernel, eigen.Values(nil)[0])
@@ -168,6 +168,12 @@ func TestVariancesAtTheDataAreNotNegative(t *testing.T) {
 	}
 }
 
+func TestAPinnedDownPosteriorCanBeSampled(t *testing.T) {
+	x := floats.Span(make([]float64, 100), 0, 1)
+	p := must(Process{Kernel: EQ(0.5)}.Predict(t.Context(), process.Set{X: x[:90], Y: x[:90]}, x[:80]))
+	agree(t, "a sample", 1e-3, must(p.Signal().Sample(rand.New(rand.NewPCG(1, 2)))), x[:80]...)
+}
+
 func TestPriorSamplesHaveTheKernelsCovariance(t *testing.T) {
 	p, rng := Process{Kernel: Matern52(1), NoiseVariance: 0.25, Mean: 2}, rand.New(rand.NewPCG(1, 2))
 	a, b := make([]float64, 20_000), make([]float64, 20_000)
@@ -189,7 +195,7 @@ func TestAddEqualsConditioningAtOnce(t *testing.T) {
 			posterior = must(posterior.Add(data.Slice(i, i+1).X, data.Y[i]))
 		}
 		want, x := must(p.Condition(data)), uniform(rng, 6, 3)
-		agree(t, "posterior", 1e-10, append(moments(must(posterior.At(t.Context(), x))), posterior.LogMarginalLikelihood()),
+		agree(t, "posterior", 1e-6, append(moments(must(posterior.At(t.Context(), x))), posterior.LogMarginalLikelihood()),
 			append(moments(must(want.At(t.Context(), x))), want.LogMarginalLikelihood())...)
 	}
 }

@@ -50,8 +50,8 @@ func (p *Posterior) whiten() {
 }
 
 // Jitter returns the variance that was added to the noise to make the problem
-// solvable. It is zero unless the noise is about zero, and at most 10⁻⁶ times
-// the mean prior variance.
+// solvable. Relative to the mean prior variance, it raises the noise to 10⁻¹⁰, or to
+// about 10⁻⁶ at the most if that is not enough.
 func (p *Posterior) Jitter() float64 { return p.jitter }
 
 // LogMarginalLikelihood returns the log-density of the data under the prior.
@@ -93,12 +93,13 @@ func (p Process) predict(ctx context.Context, data process.Set, x, white []float
 		SignalVariance: make([]float64, m),
 		NoiseVariance:  slices.Repeat([]float64{p.NoiseVariance}, m),
 	}
+	variances(marginals.SignalVariance, p.Kernel, x)
+	scale := floats.Sum(marginals.SignalVariance) / float64(max(m, 1))
 	err := parallel.For((m+chunk-1)/chunk, func(c int) error {
 		s := compute.Borrow()
 		defer s.Return()
 		lo, hi := c*chunk, min((c+1)*chunk, m)
 		variance := marginals.SignalVariance[lo:hi]
-		variances(variance, p.Kernel, x[lo*dim:hi*dim])
 		removed, added := project(s, x[lo*dim:hi*dim], hi-lo)
 		addColumnSquares(variance, -1, removed)
 		addColumnSquares(variance, 1, added)
@@ -111,10 +112,10 @@ func (p Process) predict(ctx context.Context, data process.Set, x, white []float
 		compute.AddProduct(compute.View(marginals.Means[lo:hi], 1, hi-lo), 1, compute.View(white, 1, len(white)), added)
 		return ctx.Err()
 	})
-	joint := process.NewGaussian(marginals, func(dst []float64) {
+	joint := process.NewGaussian(marginals, scale, func(dst []float64) {
 		s, cov := compute.Borrow(), compute.View(dst, m, m)
 		defer s.Return()
-		covariance(cov, p.Kernel, x, 0)
+		covariance(cov, p.Kernel, x)
 		removed, added := project(s, x, m)
 		compute.AddProductT(cov, -1, removed, removed)
 		compute.AddProductT(cov, 1, added, added)
@@ -142,9 +143,9 @@ func (p *Posterior) Add(x []float64, y float64) (*Posterior, error) {
 	column, prior := make([]float64, n), []float64{0}
 	p.project(compute.View(column, n, 1), x)
 	variances(prior, p.prior.Kernel, x)
-	diagonal := prior[0] + p.prior.NoiseVariance + p.jitter
-	pivot := diagonal - floats.Dot(column, column)
-	if !(pivot > compute.LeastPivot*diagonal) || checkExact(n+1) != nil {
+	noise := p.prior.NoiseVariance + p.jitter
+	pivot := prior[0] + noise - floats.Dot(column, column)
+	if !(min(noise, pivot) > leastNoise/10*prior[0]) || checkExact(n+1) != nil {
 		return p.prior.Condition(data)
 	}
 	next := &Posterior{prior: p.prior, data: data, jitter: p.jitter, u: compute.View(make([]float64, (n+1)*(n+1)), n+1, n+1)}

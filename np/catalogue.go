@@ -48,6 +48,7 @@ const (
 	ManyInputs                     // It takes more.
 
 	// These say which of a [Spec]'s choices it takes.
+	OffersSummary
 	OffersNetwork
 	OffersCovariance
 	OffersNoise
@@ -70,8 +71,8 @@ func (e Entry) Inputs() int {
 func (t Traits) Has(traits Traits) bool { return t&traits == traits }
 
 var catalogue = []Entry{
-	{"cnp", "CNP", "conditional NP: a deep set and an MLP (Garnelo et al. 2018)", pointwise | OffersNoise, cnp},
-	{"np", "NP", "a CNP with a global latent variable (Garnelo et al. 2018)", pointwise | sampled | OffersNoise, latentNP},
+	{"cnp", "CNP", "conditional NP: a deep set and an MLP (Garnelo et al. 2018)", pointwise | OffersNoise | OffersSummary, cnp},
+	{"np", "NP", "a CNP with a global latent variable (Garnelo et al. 2018)", pointwise | sampled | OffersNoise | OffersSummary, latentNP},
 	{"acnp", "ACNP", "a CNP with attention (Kim et al. 2019)", pointwise | OffersNoise, acnp},
 	{"anp", "ANP", "an NP with attention (Kim et al. 2019)", pointwise | sampled | OffersNoise, anp},
 	{"convcnp", "ConvCNP", "translation-equivariant CNP (Gordon et al. 2020)", convolutional | OffersNoise, convCNP},

@@ -38,7 +38,7 @@ const maxBlocks = 256
 
 // Code implements [Coder].
 func (c CNNCoder) Code(b *Builder, f Func, _ Points) Func {
-	parts := f.parts(b)
+	values := f.Values(b)
 	if !f.At.is(onGrid) && !f.At.is(onPairs) {
 		return f.With(b.Failf("it needs a function on a grid, not at %v; put Functional and SetConv before it", f.At))
 	}
@@ -53,7 +53,7 @@ func (c CNNCoder) Code(b *Builder, f Func, _ Points) Func {
 	if c.Residual > 0 { // The papers' wider filters would swamp the skip connections.
 		block.Filter = nn.Normal(math.Pow(float64(c.Size), -float64(block.Dim)))
 	}
-	h := b.In("first").Linear(layer, parts...)
+	h := b.In("first").Linear(layer, values)
 	for i := range c.Blocks {
 		h = b.In(fmt.Sprint("block", i)).Separable(block, h)
 	}

@@ -35,13 +35,7 @@ func NewFunc(at Points, values *nn.Node) Func { return Func{At: at, blocks: []*n
 func (f Func) With(values *nn.Node) Func { return NewFunc(f.At, values) }
 
 // Values returns the function's values, with a row for each point.
-func (f Func) Values(b *Builder) *nn.Node {
-	values := b.Concat(f.parts(b)...)
-	if f.At.domain != nil && len(f.blocks) > 1 {
-		return b.Broadcast(values, f.At.node)
-	}
-	return values
-}
+func (f Func) Values(b *Builder) *nn.Node { return b.Concat(f.parts(b)...) }
 
 // parts returns the channels in blocks, for a layer that takes them side by side.
 func (f Func) parts(b *Builder) []*nn.Node {
@@ -61,8 +55,9 @@ func (f Func) features(b *Builder, e Embedding) *nn.Node {
 	return f.beside(b, e.apply(b, f.At.Inputs(b)))
 }
 
-func (f Func) beside(b *Builder, inputs *nn.Node) *nn.Node {
-	parts := []*nn.Node{inputs, f.Values(b)}
+// beside returns some inputs, the values and what is observed, side by side.
+func (f Func) beside(b *Builder, inputs ...*nn.Node) *nn.Node {
+	parts := append(inputs, f.Values(b))
 	if f.observed != nil {
 		parts = append(parts, f.observed)
 	}

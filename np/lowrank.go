@@ -60,7 +60,7 @@ func (kvv) distribution(values [][]float64, s Scaling) process.Distribution {
 		*features.At(i, 0), signal[i] = v, v*v
 	}
 	marginals := process.Independent{Means: s.Y.Restore(mean), SignalVariance: signal, NoiseVariance: s.Y.restoreSpread(noise, 1, 2)}
-	return process.NewGaussian(marginals, func(dst []float64) { compute.KVV(compute.View(dst, n, n), compute.View(dst, n, n), features) })
+	return process.NewGaussian(marginals, 0, func(dst []float64) { compute.KVV(compute.View(dst, n, n), compute.View(dst, n, n), features) })
 }
 
 // TriangularRoot turns features H at the targets into the covariance root of the

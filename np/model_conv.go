@@ -12,9 +12,21 @@ func (s Spec) grid(compactDensity, paperMargin float64) Discretisation {
 
 func (s Spec) setConv() SetConvCoder {
 	if s.paper() {
-		return SetConvCoder{Gain: 1, Epsilon: 1e-8}
+		return SetConvCoder{Steps: 2, Gain: 1, Epsilon: 1e-8}
 	}
 	return SetConv()
+}
+
+// write returns the coder that puts the data on a grid.
+func (s Spec) write() Coder {
+	if !s.MultiScale || s.paper() {
+		return s.setConv()
+	}
+	var scales []Coder
+	for _, steps := range []float64{1, 2, 4} {
+		scales = append(scales, SetConvCoder{Steps: steps, Gain: 0.5, Epsilon: 0.01})
+	}
+	return Chain(Parallel(scales...), Materialise())
 }
 
 // cnn returns a network on a grid, with the given channels and blocks if compact.
@@ -26,7 +38,7 @@ func (s Spec) cnn(grid Discretisation, channels, blocks, outputs int) Coder {
 		}
 		return u
 	}
-	c := CNNCoder{Channels: s.width(channels), Blocks: blocks, Outputs: outputs, Residual: 0.5, LastGain: 0.1}
+	c := CNNCoder{Channels: s.width(channels), Blocks: s.depth(blocks), Outputs: outputs, Residual: 0.5, LastGain: 0.1}
 	if s.paper() {
 		c = CNNCoder{Channels: 64, Blocks: 8, Outputs: outputs, LastGain: 1}
 	}
@@ -38,7 +50,7 @@ func (s Spec) cnn(grid Discretisation, channels, blocks, outputs int) Coder {
 func (s Spec) convMap(outputs int) (encoder, decoder Coder) {
 	grid, read := s.grid(32, 0.1), s.setConv()
 	read.SharedScale = outputs > 2*s.YDim
-	return Functional(grid, Chain(s.setConv(), Deterministic())), Chain(s.cnn(grid, 32, 6, outputs), read)
+	return Functional(grid, Chain(s.write(), Deterministic())), Chain(s.cnn(grid, 32, 6, outputs), read)
 }
 
 // brisk adjusts a compact convolutional recipe: these networks learn fastest from
@@ -68,7 +80,7 @@ func convNP(s Spec) Recipe {
 	}
 	channels, likelihood := s.likelihood()
 	return s.brisk(s.latent(
-		Functional(grid, Chain(s.setConv(), s.cnn(grid, 32, 6, 2*latents), s.gaussian())),
+		Functional(grid, Chain(s.write(), s.cnn(grid, 32, 6, 2*latents), s.gaussian())),
 		Chain(s.cnn(grid, 32, 4, channels), s.setConv(), likelihood),
 		10_000, ImportanceWeighted(2)))
 }

@@ -1,6 +1,7 @@
 package np
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/nplab/nplab/np/nn"
@@ -9,12 +10,11 @@ import (
 // plainMLP returns a perceptron that is initialised as in the papers.
 func plainMLP(widths ...int) MLPCoder { return MLPCoder{nn.MLP{Widths: widths, Gain: 1, LastGain: 1}} }
 
-// embedding gives compact models harmonics up to 1.5 cycles per unit.
 func (s Spec) embedding() Embedding {
 	if s.paper() {
 		return Embedding{}
 	}
-	return Embedding{Harmonics: int(12 * s.Resolution / float64(s.XDim)), Period: 8}
+	return Embedding{Harmonics: s.Harmonics, Period: 8}
 }
 
 // hidden is the width of the perceptrons.
@@ -65,7 +65,20 @@ func (s Spec) mlpDecoder(channels int, likelihood Coder) Coder {
 	return Chain(Materialise(), s.head(4, channels), likelihood)
 }
 
+// spectral returns the parts of a model with a spectral summary.
+func (s Spec) spectral() (plain, latent, decoder Coder) {
+	e := Embedding{Harmonics: cmp.Or(s.Harmonics, 18), Period: 6}
+	set := SpectralSetCoder{MLP(4 * e.Harmonics * s.YDim), e, 0.2}
+	channels, likelihood := s.likelihood()
+	return Chain(set, Deterministic()), Chain(set, s.head(2, 4*e.Harmonics), s.gaussian()),
+		Chain(Materialise(), SpectrumCoder{e}, s.head(4, channels), likelihood)
+}
+
 func cnp(s Spec) Recipe {
+	if s.Summary == SpectralSummary {
+		plain, _, decoder := s.spectral()
+		return s.conditional(plain, decoder, 20_000)
+	}
 	return s.conditional(Parallel(s.inputs(), s.deepSet()), s.mlpDecoder(s.likelihood()), 20_000)
 }
 
@@ -74,6 +87,10 @@ func acnp(s Spec) Recipe {
 }
 
 func latentNP(s Spec) Recipe {
+	if s.Summary == SpectralSummary {
+		plain, latent, decoder := s.spectral()
+		return s.latent(Parallel(plain, latent), decoder, 8000, ImportanceWeighted(4))
+	}
 	return s.latent(Parallel(s.inputs(), s.deepSet(), s.globalLatent()), s.mlpDecoder(s.likelihood()), 8000, ImportanceWeighted(4))
 }
 

@@ -6,7 +6,7 @@ import "github.com/nplab/nplab/np/nn"
 
 func (s Spec) sequential(pooling bool) Recipe {
 	encoder, decoder, likelihood := Sequential(s.TimeSteps, s.width(32)), s.head(3, 2*s.YDim), HeterogeneousGaussian()
-	encoder.Embedding = Embedding{Harmonics: 6, Period: 16}
+	encoder.Embedding = Embedding{Harmonics: s.Harmonics, Period: 16}
 	if s.paper() {
 		encoder = SequentialCoder{Steps: s.TimeSteps, Point: plainMLP(128, 128, 128, 128), PosteriorRate: 0.3}
 		decoder, likelihood.Floor = plainMLP(128, 128, 2*s.YDim), 0.1

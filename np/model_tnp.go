@@ -15,7 +15,7 @@ func (s Spec) transformer() TransformerCoder {
 			SelfAttentionCoder: SelfAttentionCoder{Layers: 6, Heads: 4, FeedForward: 128},
 		}
 	}
-	trunk := Transformer(s.hidden(), 3)
+	trunk := Transformer(s.hidden(), s.depth(3))
 	trunk.Embedding = s.embedding()
 	return trunk
 }

@@ -22,6 +22,8 @@ var kinds = struct {
 	"Functional":            functional{},
 	"MLP":                   MLPCoder{},
 	"DeepSet":               DeepSetCoder{},
+	"SpectralSet":           SpectralSetCoder{},
+	"Spectrum":              SpectrumCoder{},
 	"Attention":             AttentionCoder{},
 	"SetConv":               SetConvCoder{},
 	"PairSetConv":           PairSetConvCoder{},

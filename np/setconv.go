@@ -7,11 +7,13 @@ import (
 )
 
 // SetConvCoder moves a function onto a grid or off it, with Gaussian bumps whose
-// learned length scales start at two grid steps (Gordon et al. 2020).
+// length scales are learned (Gordon et al. 2020).
 //
 // Onto a grid, it gives the density Σ_n ψ(g − x_n) and then the data
 // Σ_n y_n·ψ(g − x_n)/(density + Epsilon). Off a grid, it gives plain weighted sums.
 type SetConvCoder struct {
+	// Steps is the initial length scale, in grid steps. Below 1 it would ripple.
+	Steps float64 `json:"steps"`
 	// Gain multiplies the density, or the sums that come off a grid.
 	Gain    float64 `json:"gain"`
 	Epsilon float64 `json:"epsilon"`
@@ -21,11 +23,14 @@ type SetConvCoder struct {
 }
 
 // SetConv returns a set convolution whose results are of order one.
-func SetConv() SetConvCoder { return SetConvCoder{Gain: 0.25, Epsilon: 0.01} }
+func SetConv() SetConvCoder { return SetConvCoder{Steps: 2, Gain: 0.25, Epsilon: 0.01} }
 
 // logScales returns learned length scales that follow a grid's spacing.
-func logScales(b *Builder, name string, n int, grid Points) *nn.Node {
-	return b.Param(name, 1, n, nn.Constant(math.Log(2/grid.grid.PointsPerUnit)))
+func logScales(b *Builder, name string, n int, steps float64, grid Points) *nn.Node {
+	if !(steps > 0) {
+		b.Failf("its length scale starts at %v grid steps; use about 2", steps)
+	}
+	return b.Param(name, 1, n, nn.Constant(math.Log(steps/grid.grid.PointsPerUnit)))
 }
 
 // Code implements [Coder].
@@ -33,9 +38,9 @@ func (c SetConvCoder) Code(b *Builder, f Func, at Points) Func {
 	values := f.Values(b)
 	scales := func(name string, of *nn.Node, grid Points) *nn.Node {
 		if c.SharedScale {
-			return logScales(b, name, 1, grid)
+			return logScales(b, name, 1, c.Steps, grid)
 		}
-		return logScales(b, name, nn.Width(of), grid)
+		return logScales(b, name, nn.Width(of), c.Steps, grid)
 	}
 	switch {
 	case f.At.is(onGrid):
@@ -83,8 +88,8 @@ func (c PairSetConvCoder) Code(b *Builder, f Func, at Points) Func {
 	}
 	band := int(math.Ceil(min(c.Band*at.grid.PointsPerUnit, maxCells)))
 	pairs := b.place(b.path, domain{kind: onPairs, grid: at.grid, band: band})
-	density := b.ToPairs(b.Fill(f.At.node, 1, 1), logScales(b, "densityLogScale", 1, at), pairs.node)
-	data := b.ToPairs(f.Values(b), logScales(b, "dataLogScale", 1, at), pairs.node)
+	density := b.ToPairs(b.Fill(f.At.node, 1, 1), logScales(b, "densityLogScale", 1, 2, at), pairs.node)
+	data := b.ToPairs(f.Values(b), logScales(b, "dataLogScale", 1, 2, at), pairs.node)
 	return NewFunc(pairs, b.Concat(b.Scale(c.Gain, density), b.Divide(data, density, c.Epsilon), pairs.node))
 }
 
@@ -102,7 +107,7 @@ func (c CovarianceRootCoder) Code(b *Builder, f Func, at Points) Func {
 	if !f.At.is(onPairs) || at != b.targets {
 		return f.With(b.Failf("it must map pairs to the targets, not %v to %v; see PairSetConv", f.At, at))
 	}
-	scale := logScales(b, "logScale", 1, f.At)
+	scale := logScales(b, "logScale", 1, 2, f.At)
 	b.reads(f.At, scale, at)
 	return NewFunc(rootPoints(b), b.PairRoot(b.Scale(c.Gain, f.Values(b)), scale, at.node))
 }

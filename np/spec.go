@@ -29,6 +29,15 @@ const (
 	UNetNetwork      Network = "unet"
 )
 
+// Summary chooses how the CNP and the NP pool their context.
+type Summary string
+
+// The summaries.
+const (
+	MeanSummary     Summary = "mean"     // The default: [DeepSetCoder].
+	SpectralSummary Summary = "spectral" // [SpectralSetCoder], for one input within ±2.
+)
+
 // Covariance chooses a low-rank model's head.
 type Covariance string
 
@@ -56,13 +65,20 @@ type Spec struct {
 	// ReceptiveField is the width, in units of x, that a convolutional model sees
 	// around a point. Zero means 2.
 	ReceptiveField float64
-	// Resolution multiplies the density of a compact model's grids and the number of
-	// its harmonics, and Capacity its widths. Zero means 1.
-	Resolution, Capacity float64
+	// Resolution multiplies the density of a compact model's grids, Capacity its
+	// widths, and Depth its blocks or transformer layers. Zero means 1.
+	Resolution, Capacity, Depth float64
+	// Harmonics gives a compact model without a grid an [Embedding] of its inputs,
+	// for x within ±2 (±4 for sequences). Zero gives none, or 18 to a
+	// spectral summary.
+	Harmonics int
+	// MultiScale makes a compact model put data on its grid at three length scales.
+	MultiScale bool
 	// TimeSteps is the length of a sequential model's sequences. Zero means 20.
 	TimeSteps int
 
 	// A model that does not offer one of these choices refuses it.
+	Summary    Summary
 	Network    Network
 	Covariance Covariance
 	Noise      Noise
@@ -70,15 +86,16 @@ type Spec struct {
 
 // complete checks the spec and fills in its defaults.
 func (s Spec) complete(e Entry) (Spec, error) {
-	for _, v := range []float64{s.ReceptiveField, s.Resolution, s.Capacity} {
+	for _, v := range []float64{s.ReceptiveField, s.Resolution, s.Capacity, s.Depth} {
 		if !(v >= 0 && v < 1e6) {
-			return s, fmt.Errorf("the receptive field, resolution and capacity in %+v must be positive and finite", s)
+			return s, fmt.Errorf("the receptive field, resolution, capacity and depth in %+v must be positive and finite", s)
 		}
 	}
 	s.XDim, s.YDim, s.TimeSteps = cmp.Or(s.XDim, e.Inputs()), cmp.Or(s.YDim, 1), cmp.Or(s.TimeSteps, 20)
 	s.ReceptiveField, s.Resolution, s.Capacity = cmp.Or(s.ReceptiveField, 2), cmp.Or(s.Resolution, 1), cmp.Or(s.Capacity, 1)
 	return s, errors.Join(
 		choose(e, 0, "size", &s.Size, Compact, Paper),
+		choose(e, OffersSummary, "summary", &s.Summary, MeanSummary, SpectralSummary),
 		choose(e, OffersNetwork, "network", &s.Network, SeparableNetwork, UNetNetwork),
 		choose(e, OffersCovariance, "covariance", &s.Covariance, LinearCovariance, KVVCovariance),
 		choose(e, OffersNoise, "noise", &s.Noise, HeterogeneousNoise, FixedNoise, AmortisedNoise))
@@ -97,6 +114,8 @@ func (s Spec) paper() bool { return s.Size == Paper }
 
 // width scales a compact width to a multiple of 16, the widest vector.
 func (s Spec) width(base int) int { return 16 * max(1, int(float64(base)*s.Capacity/16+0.5)) }
+
+func (s Spec) depth(base int) int { return max(1, int(float64(base)*cmp.Or(s.Depth, 1)+0.5)) }
 
 // gaussian returns the independent likelihood of this size.
 func (s Spec) gaussian() HeterogeneousGaussianCoder {

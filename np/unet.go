@@ -41,7 +41,7 @@ func (c UNetCoder) Code(b *Builder, f Func, _ Points) Func {
 	conv := func(level int) nn.Conv {
 		return nn.Conv{Dim: b.xDim, Size: c.Size, Stride: 2, Spacing: 1 << level, Linear: layer}
 	}
-	skips := []*nn.Node{b.In("first").Linear(layer, f.parts(b)...)}
+	skips := []*nn.Node{b.In("first").Linear(layer, f.Values(b))}
 	for level := range c.Levels {
 		skips = append(skips, b.In(fmt.Sprint("down", level)).Conv(conv(level), skips[level]))
 	}

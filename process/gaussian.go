@@ -22,6 +22,7 @@ var (
 // when something joint is asked for.
 type Gaussian struct {
 	marginals Independent
+	scale     float64
 	fill      func(dst []float64)
 	factor    func() (compute.Matrix[float64], error) // Of all the values, computed once.
 	signal    func() Distribution
@@ -29,12 +30,14 @@ type Gaussian struct {
 
 // NewGaussian returns the normal distribution with the given marginals whose
 // signal is correlated. fill must write at least the upper triangle of the
-// signal's covariance into a row-major square matrix of zeros.
-func NewGaussian(marginals Independent, fill func(dst []float64)) *Gaussian {
-	d := &Gaussian{marginals: marginals, fill: fill}
+// signal's covariance into a row-major square matrix of zeros. If that is a small
+// difference, as a posterior's is, scale is the size of its terms, which says how
+// much rounding error to forgive. Otherwise it is zero.
+func NewGaussian(marginals Independent, scale float64, fill func(dst []float64)) *Gaussian {
+	d := &Gaussian{marginals: marginals, scale: scale, fill: fill}
 	d.factor = sync.OnceValues(func() (compute.Matrix[float64], error) { return d.factorOf(nil) })
 	d.signal = sync.OnceValue(func() Distribution {
-		return NewGaussian(Independent{marginals.Means, marginals.SignalVariance, nil}, fill)
+		return NewGaussian(Independent{marginals.Means, marginals.SignalVariance, nil}, scale, fill)
 	})
 	return d
 }
@@ -73,7 +76,7 @@ func (d *Gaussian) factorOf(values []int) (compute.Matrix[float64], error) {
 	}
 	n := cov.SymmetricDim()
 	u := compute.View(cov.RawSymmetric().Data, n, n)
-	if _, ok := compute.CholeskyWithJitter(u); !ok {
+	if _, ok := compute.CholeskyWithJitter(u, d.scale); !ok {
 		return u, errIndefinite
 	}
 	return u, nil
@@ -150,7 +153,7 @@ func (d LowRank) marginals() Independent {
 }
 
 func (d LowRank) dense() *Gaussian {
-	return NewGaussian(d.marginals(), func(dst []float64) {
+	return NewGaussian(d.marginals(), 0, func(dst []float64) {
 		s := compute.Borrow()
 		defer s.Return()
 		compute.AddGram(s, compute.View(dst, len(d.Means), len(d.Means)), d.root())

@@ -26,6 +26,7 @@ func trainCommand() *cobra.Command {
 	task := flags.String("task", "", "data to train on; see 'nplab list tasks'")
 	var spec np.Spec
 	flags.StringVar((*string)(&spec.Size), "arch", "", "compact (the default), or paper for the published size, optimiser and budget")
+	flags.StringVar((*string)(&spec.Summary), "summary", "", "of cnp and np: mean (the default) or spectral")
 	flags.StringVar((*string)(&spec.Network), "network", "", "of convcnp, convnp and convgnp: cnn (the default) or unet")
 	flags.StringVar((*string)(&spec.Covariance), "covariance", "", "of the low-rank models: linear (the default) or kvv")
 	flags.StringVar((*string)(&spec.Noise), "noise", "", "of models with independent noise: heterogeneous (the default), fixed or amortised")

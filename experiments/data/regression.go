@@ -55,9 +55,22 @@ func (f Family) Draw(rng *rand.Rand) (process.Task, error) {
 // DrawWithTruth draws a task of 3 to 46 context points and at least 3 targets, 49
 // in all at the most, with the process that made it.
 func (f Family) DrawWithTruth(rng *rand.Rand) (process.Task, gp.Process, error) {
+	return f.draw(rng, func(contexts int) int { return 3 + rng.IntN(47-contexts) })
+}
+
+// WithTargets returns the family's tasks with a fixed number of targets. A task then
+// teaches more, for one encoding of its context.
+func (f Family) WithTargets(targets int) process.Source {
+	return process.SourceFunc(func(rng *rand.Rand) (process.Task, error) {
+		task, _, err := f.draw(rng, func(int) int { return targets })
+		return task, err
+	})
+}
+
+func (f Family) draw(rng *rand.Rand, targets func(contexts int) int) (process.Task, gp.Process, error) {
 	truth := f.Process(between(rng, 0.1, 1), between(rng, 0.1, 0.6), between(rng, 0.1, 0.5))
 	n := 3 + rng.IntN(44)
-	x := uniformInputs(rng, n+3+rng.IntN(47-n))
+	x := uniformInputs(rng, n+targets(n))
 	y, err := truth.Sample(x, rng)
 	if err != nil {
 		return process.Task{}, truth, err

@@ -106,15 +106,16 @@ func LogNormal(u Matrix[float64], r []float64) float64 {
 // HalfLog2Pi is ½ log 2π.
 const HalfLog2Pi = 0.91893853320467274178032973640562
 
-// LeastPivot is the smallest part of a variance that may remain after conditioning
+// leastPivot is the smallest part of a variance that may remain after conditioning
 // on earlier points. Less is mostly rounding error.
-const LeastPivot = 1e-12
+const leastPivot = 1e-12
 
 // CholeskyWithJitter is Cholesky for a matrix that may be singular, as the
 // covariance of close or repeated noiseless points is. When rounding error would
-// decide the factor, it adds to the diagonal the least of 10⁻¹⁰, 10⁻⁹, … 10⁻⁶
-// times the diagonal's mean that avoids this, and returns the amount.
-func CholeskyWithJitter(a Matrix[float64]) (jitter float64, ok bool) {
+// decide the factor, it adds to the diagonal the least of 10⁻¹⁰, 10⁻⁹, … times the
+// diagonal's mean that avoids this, and returns the amount. It gives up past 10⁻⁶
+// times that mean or the given scale: the size of the terms whose difference a is.
+func CholeskyWithJitter(a Matrix[float64], scale float64) (jitter float64, ok bool) {
 	n, s := a.Rows, Borrow()
 	defer s.Return()
 	// A failed attempt is undone from a copy of the upper triangle.
@@ -123,18 +124,15 @@ func CholeskyWithJitter(a Matrix[float64]) (jitter float64, ok bool) {
 		saved = append(saved, a.Row(i)[i:]...)
 		mean += a.Row(i)[i] / float64(n)
 	}
-	if mean == 0 { // A point mass.
-		mean = 1e-100
-	}
-	for _, relative := range []float64{0, 1e-10, 1e-9, 1e-8, 1e-7, 1e-6} {
-		jitter = relative * mean
-		for i, rest := 0, saved; i < n && relative > 0; i++ {
+	most := 1e-6 * max(mean, scale, 1e-100) // The last is for a point mass.
+	for ; jitter < 2*most; jitter = max(10*jitter, 1e-10*mean, 1e-10*most) {
+		for i, rest := 0, saved; i < n && jitter > 0; i++ {
 			rest = rest[copy(a.Row(i)[i:], rest):]
 			a.Row(i)[i] += jitter
 		}
 		ok = Cholesky(a)
 		for i, rest := 0, saved; i < n && ok; i, rest = i+1, rest[n-i:] {
-			ok = a.Row(i)[i]*a.Row(i)[i] > LeastPivot*rest[0]
+			ok = a.Row(i)[i]*a.Row(i)[i] > leastPivot*rest[0]
 		}
 		if ok {
 			break

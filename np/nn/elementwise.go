@@ -205,34 +205,3 @@ func (k fill) forward(m *Machine, in []Tensor) Tensor {
 	}
 	return out
 }
-
-// Harmonics returns fixed features of inputs x, with no gradient: for each channel,
-// its value and the sine and cosine of 2πk·x/period for k from 1 to count.
-func (g *Graph) Harmonics(x *Node, count int, period float64) *Node {
-	if count == 0 {
-		return x
-	}
-	if count < 0 || count > MaxWidth || !(period > 0) {
-		return g.Failf("cannot make %d harmonics of period %v; both must be positive", count, period)
-	}
-	return g.apply(spec{name: "harmonics", kernel: harmonics{count: count, period: period}, cols: Width(x) * (1 + 2*count), constants: 1}, x)
-}
-
-type harmonics struct {
-	noGradient
-	count  int
-	period float64
-}
-
-func (k harmonics) forward(m *Machine, in []Tensor) Tensor {
-	out := m.like(in[0], in[0].Cols*(1+2*k.count))
-	features := out.Data[:0]
-	for _, x := range in[0].Data {
-		features = append(features, x)
-		sin, cos := math.Sincos(2 * math.Pi * float64(x) / k.period)
-		for i, wave := 0, complex(cos, sin); i < k.count; i, wave = i+1, wave*complex(cos, sin) {
-			features = append(features, float32(imag(wave)), float32(real(wave)))
-		}
-	}
-	return out
-}

@@ -173,6 +173,10 @@ var differentiable = map[string]func(f *fixture) *Node{
 		x := f.Stack(context, f.tunable(f.targets, 1, 4), f.tunable(f.targets, 1, 4))
 		return f.Attend(2, Causal, f.Parts(x, 1, 3), f.Parts(x, 0, 2), f.Parts(x, 0, 2))
 	},
+	"rotation": func(f *fixture) *Node {
+		spectrum := f.SumPool(f.Rotate(f.tunable(f.context, 2, 8), f.input(f.context, 1, 1), 2, -3))
+		return f.Rotate(spectrum, f.input(f.targets, 1, 1), 2, 3)
+	},
 	"steps": func(f *fixture) *Node {
 		return f.AtSteps(f.SumByStep(f.tunable(f.context, 2, 2), f.times(f.context), 3), f.times(f.targets), 3)
 	},

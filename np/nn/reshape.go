@@ -66,25 +66,37 @@ func (k columns) backward(_ *Machine, _, din []Tensor, _, dout Tensor) {
 
 // MeanPool averages x over the points of each task. No points give zero.
 func (g *Graph) MeanPool(x *Node) *Node {
-	return g.apply(spec{name: "mean", kernel: meanPool{}, cols: Width(x), reach: Unbounded, setsFirst: true}, x)
+	return g.apply(spec{name: "mean", kernel: pool{mean: true}, cols: Width(x), reach: Unbounded, setsFirst: true}, x)
 }
 
-type meanPool struct{}
+// SumPool adds up x over the points of each task.
+func (g *Graph) SumPool(x *Node) *Node {
+	return g.apply(spec{name: "sum over points", kernel: pool{}, cols: Width(x), reach: Unbounded, setsFirst: true}, x)
+}
 
-func (meanPool) forward(m *Machine, in []Tensor) Tensor {
+type pool struct{ mean bool }
+
+func (k pool) weight(points int) float32 {
+	if k.mean {
+		return 1 / float32(max(points, 1))
+	}
+	return 1
+}
+
+func (k pool) forward(m *Machine, in []Tensor) Tensor {
 	out := m.perTask(in[0], in[0].Cols)
 	clear(out.Data)
 	out.each(func(task, sample int) {
 		x := in[0].block(task, sample)
-		compute.AddColumnSums(out.Block(task, sample), 1/float32(max(x.Rows, 1)), x)
+		compute.AddColumnSums(out.Block(task, sample), k.weight(x.Rows), x)
 	})
 	return out
 }
 
-func (meanPool) backward(_ *Machine, _, din []Tensor, out, dout Tensor) {
+func (k pool) backward(_ *Machine, _, din []Tensor, out, dout Tensor) {
 	out.each(func(task, sample int) {
 		dx := din[0].block(task, sample)
 		dy := dout.spread(task, sample, dx.Rows)
-		compute.Combine(dx, 1/float32(max(dx.Rows, 1)), dy, 0, dy)
+		compute.Combine(dx, k.weight(dx.Rows), dy, 0, dy)
 	})
 }
