@@ -53,7 +53,9 @@ func fnpJobs(preset Preset) (jobs []Job, err error) {
 			if err := w.Score(ctx, fnpKeys(model), t.Datasets, func(i int) ([]float64, error) { return t.score(ctx, i) }); err != nil {
 				return err
 			}
-			return w.sketch(ctx, "prediction", t.predictor(0), data.Gap(data.Illustration.Rand("gap", 0)), floats.Span(make([]float64, 181), -1, 2), 0)
+			drawn := t
+			drawn.Config.Samples = 2000 // Enough for a smooth band.
+			return w.sketch(ctx, "prediction", drawn.predictor(0), data.Gap(data.Illustration.Rand("gap", 0)), floats.Span(make([]float64, 181), -1, 2), 0)
 		}})
 	}
 	return jobs, nil

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -55,7 +56,6 @@ func (r Runner) Run(ctx context.Context, studies ...Study) error {
 		return err
 	}
 	pending := slices.DeleteFunc(slices.Clone(attempts), func(a *attempt) bool { return !a.record.Finished.IsZero() })
-	slices.SortStableFunc(pending, func(a, b *attempt) int { return cmp.Compare(b.Cost, a.Cost) })
 	var total float64
 	for _, a := range pending {
 		total += a.Cost
@@ -85,7 +85,8 @@ func (r Runner) Run(ctx context.Context, studies ...Study) error {
 	return errors.Join(append(failures, r.publish(studies, attempts))...)
 }
 
-// plan lists the jobs, with whatever earlier runs have left of them.
+// plan lists the jobs, study by study and longest first, with whatever earlier runs
+// have left of them.
 func (r Runner) plan(studies []Study) (attempts []*attempt, err error) {
 	if preset, err := FindPreset(string(r.Preset)); err != nil || preset != r.Preset {
 		return nil, cmp.Or(err, fmt.Errorf("the preset is spelt %q", preset))
@@ -95,6 +96,7 @@ func (r Runner) plan(studies []Study) (attempts []*attempt, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("study %s: %w", study.Name, err)
 		}
+		slices.SortStableFunc(jobs, func(a, b Job) int { return cmp.Compare(b.Cost, a.Cost) })
 		for _, job := range jobs {
 			settings, err := json.Marshal(job.Settings)
 			if err != nil {
@@ -136,7 +138,7 @@ func (a *attempt) run(ctx context.Context, progress func(float64)) error {
 	if err := a.reload(); err != nil || !a.record.Finished.IsZero() {
 		return err
 	}
-	w := &Workspace{dir: a.dir, record: a.record, saved: time.Now(), progress: progress}
+	w := &Workspace{dir: a.dir, record: a.record, saved: time.Now(), progress: progress, limit: math.MaxInt}
 	a.record.Version, a.record.Hardware = host.Version(), host.Describe()
 	err := a.Run(ctx, w)
 	if err == nil {

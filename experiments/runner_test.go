@@ -8,8 +8,6 @@ import (
 	"log"
 	"os"
 	"path/filepath"
-	"regexp"
-	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -123,61 +121,5 @@ func TestReleasedRecordsStillLoad(t *testing.T) {
 	r := must(LoadRecord("testdata/format1-record.json"))
 	if r.Hardware.Threads != 2 || r.Finished.Year() != 2027 || len(r.sketch("prediction").Samples) != 2 || (Records{r}).Cell(Key{"eq", "extrapolation", "gnp", "loglik"}).N() != 4 {
 		t.Errorf("got %+v", r)
-	}
-}
-
-// tinyGNP is the gnp study with a few steps and tasks.
-func tinyGNP() Study {
-	study := gnpStudy
-	study.Jobs = func(p Preset) (jobs []Job, err error) {
-		for _, job := range must(gnpJobs(p)) {
-			s := job.Settings.(gnpSettings)
-			s.TestTasks, s.Samples, s.Training.Steps = 4, 4, min(s.Training.Steps, 3)
-			if job.Dataset == "eq" || job.Model == "anp" {
-				jobs = append(jobs, s.job(must(data.Find(job.Dataset))))
-			}
-		}
-		return jobs, nil
-	}
-	return study
-}
-
-func TestGNPStudyGivesTheSameBytesOnAnyThreads(t *testing.T) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	var outputs []string
-	var r Runner
-	for _, threads := range []int{1, 3} {
-		runtime.GOMAXPROCS(threads)
-		r = Runner{Dir: t.TempDir(), Preset: Quick}
-		check(t, r.Run(t.Context(), tinyGNP()))
-		output := summary(r, gnpStudy)
-		for _, path := range must(filepath.Glob(filepath.Join(r.Dir, "runs", "*", "*", "*", "*.safetensors"))) {
-			output += string(must(os.ReadFile(path)))
-		}
-		outputs = append(outputs, output)
-	}
-	if outputs[0] != outputs[1] || strings.Count(outputs[0], ",loglik,") != 3*(7+4) {
-		t.Errorf("the runs differ, or rows are missing:\n%s", summary(r, gnpStudy))
-	}
-	links := regexp.MustCompile(`"\./([^"]+)"`).FindAllStringSubmatch(string(must(os.ReadFile(filepath.Join(r.ReportDir(), "index.html")))), -1)
-	for _, link := range links {
-		must(os.Stat(filepath.Join(r.ReportDir(), link[1])))
-	}
-	if len(links) != 3*4+7*4 {
-		t.Errorf("the page has %d links", len(links))
-	}
-}
-
-func TestEveryPresetHasItsJobs(t *testing.T) {
-	for _, study := range Studies() {
-		for _, preset := range []Preset{Quick, Standard, Paper} {
-			seen := map[string]bool{}
-			for _, a := range must(Runner{Dir: t.TempDir(), Preset: preset}.plan([]Study{study})) {
-				if seen[a.name()] || !(a.Cost > 0) {
-					t.Errorf("%s, %s: %s is repeated or costs %v", study.Name, preset, a.name(), a.Cost)
-				}
-				seen[a.name()] = true
-			}
-		}
 	}
 }

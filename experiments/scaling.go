@@ -81,7 +81,7 @@ func (r race) run(ctx context.Context, w *Workspace, p process.Predictor, expone
 				break
 			}
 		}
-		elapsed, used, err := measure(ctx, p, n, time.Duration(r.Seconds*float64(time.Second)/50))
+		elapsed, used, err := measure(ctx, p, n, time.Duration(r.Seconds*float64(time.Second)))
 		if err != nil {
 			return err
 		}
@@ -97,9 +97,9 @@ func (r race) run(ctx context.Context, w *Workspace, p process.Predictor, expone
 }
 
 // measure returns the time of predicting means and variances at n targets from n
-// points, and the megabytes that a first such call allocates. A call that is quicker
-// than the given duration is repeated for that long, and the median counts.
-func measure(ctx context.Context, p process.Predictor, n int, duration time.Duration) (time.Duration, float64, error) {
+// points, and the megabytes that a first such call allocates. Unless it takes a good
+// part of the limit, the call is repeated, and the median counts.
+func measure(ctx context.Context, p process.Predictor, n int, limit time.Duration) (time.Duration, float64, error) {
 	observed, x, rng := process.Set{}, floats.Span(make([]float64, n), -2, 2), data.Test.Rand("scaling", n)
 	for range n {
 		at := 4*rng.Float64() - 2
@@ -120,8 +120,8 @@ func measure(ctx context.Context, p process.Predictor, n int, duration time.Dura
 	err := predict()
 	elapsed := time.Since(start)
 	runtime.ReadMemStats(&after)
-	if err == nil && elapsed < duration {
-		elapsed, err = median(ctx, duration, 1, predict)
+	if err == nil && elapsed < limit/10 {
+		elapsed, err = median(ctx, limit/200, 1, predict)
 	}
 	return elapsed, float64(after.TotalAlloc-before.TotalAlloc) / 1e6, err
 }

@@ -27,6 +27,8 @@ type Workspace struct {
 	progress func(fraction float64)
 	// The current stage covers this part of the job.
 	stageStart, stageShare float64
+	// limit bounds the steps and the test tasks. Only tests lower it.
+	limit int
 }
 
 // Stage starts a part of the job that takes about the given share of its time.
@@ -54,6 +56,7 @@ func (w *Workspace) save() error {
 
 // Train builds and trains the job's model, and records its size and learning curve.
 func (w *Workspace) Train(ctx context.Context, recipe np.Recipe, source process.Source) (*np.Model, error) {
+	recipe.Training.Steps = min(recipe.Training.Steps, w.limit)
 	model, err := recipe.Build()
 	if err != nil {
 		return nil, err
@@ -97,7 +100,7 @@ func shorten(v float64) float32 {
 // Score records, for tasks 0 to n−1, a value for each key. score is called on
 // several goroutines.
 func (w *Workspace) Score(ctx context.Context, keys []Key, n int, score func(task int) ([]float64, error)) error {
-	scores := &w.record.Scores
+	n, scores := min(n, w.limit), &w.record.Scores
 	first := slices.IndexFunc(*scores, func(s Score) bool { return s.Key == keys[0] })
 	if first < 0 {
 		first = len(*scores)

@@ -26,9 +26,10 @@ type TrainConfig struct {
 	Seed      uint64             `json:"seed"`  // Of the tasks and the latent noise.
 	Objective Objective          `json:"objective"`
 	Optimiser nn.OptimiserConfig `json:"optimiser"`
-	// SettleSteps is the number of first steps with the papers' aids: an
-	// independent likelihood has its deviation pinned to 0.01, so that a latent
-	// model cannot call everything noise, and a correlated one gets a ridge.
+	// SettleSteps is the number of first steps, but at most a quarter of them all,
+	// with the papers' aids: an independent likelihood has its deviation pinned to
+	// 0.01, so that a latent model cannot call everything noise, and one with a
+	// covariance root gets a ridge, so that it cannot call everything covariance.
 	SettleSteps int `json:"settleSteps"`
 	// Data names the source. It is stored with the model, and a run resumes only
 	// from a checkpoint with the same name.
@@ -165,7 +166,7 @@ func (t *Trainer) Step() error {
 
 // gradient draws the batch of a step, and leaves its gradient in the first shards.
 func (t *Trainer) gradient(step int) (loss float64, shards int, err error) {
-	p, err := t.model.program(programKey{t.objective.Estimator, true, step < t.config.SettleSteps})
+	p, err := t.model.program(programKey{t.objective.Estimator, true, step < min(t.config.SettleSteps, t.config.Steps/4)})
 	if err != nil {
 		return 0, 0, err
 	}

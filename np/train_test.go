@@ -55,16 +55,13 @@ func TestEveryModelLearnsInTheUsersUnits(t *testing.T) {
 		recipe := must(Named(entry.Name, Spec{Capacity: 0.5, ReceptiveField: 1, TimeSteps: 1}))
 		m := must(recipe.Architecture.Build(1))
 		m.Scaling.Y, recipe.Training.Steps = Units{{100, 0.7}}, 300
-		if entry.Traits.Has(OffersCovariance | ManyInputs) { // These first put everything down to covariance.
-			recipe.Training.Steps = 1500
-		}
 		if err := m.Train(t.Context(), sines(m, 100), recipe.Training); err != nil {
 			t.Fatal(err)
 		}
-		// Ignoring the context would give an error of 0.7.
-		mean := must(m.Predict(t.Context(), withTime(m, task.Context), withTime(m, task.Target).X)).Mean()
-		if rmse := floats.Distance(mean, task.Target.Y, 2) / 3; !(rmse < 0.25) {
-			t.Errorf("%s: the error after training is %v", entry.Name, rmse)
+		// One normal for all targets would score −1.1.
+		timed := process.Task{Context: withTime(m, task.Context), Target: withTime(m, task.Target)}
+		if score := must(process.LogLikelihood(t.Context(), m, timed)) / 9; !(score > -0.7) {
+			t.Errorf("%s: the log-likelihood after training is %v", entry.Name, score)
 		}
 	}
 }

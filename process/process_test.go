@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/integrate/quad"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distmv"
@@ -138,5 +139,35 @@ func TestLargeSamplesRollOutASubset(t *testing.T) {
 	// What the subset leaves undecided is little more than the noise.
 	if residual := math.Pow(floats.Distance(noisy, smooth, 2), 2) / (280 * 280); p.calls.Load() > 62 || residual < 0.1 || residual > 0.14 {
 		t.Errorf("%d predictions left a variance of %v", p.calls.Load(), residual)
+	}
+}
+
+func TestMarginalScoresMatchQuadrature(t *testing.T) {
+	component := func(mean, variance float64) process.Distribution {
+		return process.Independent{Means: []float64{mean}, NoiseVariance: []float64{variance}}
+	}
+	d, y := process.Mixture{component(-1, 0.25), component(2, 1), component(0, 4)}, 0.7
+	m := process.Marginals(d)[0]
+	density := func(v float64) float64 { return math.Exp(must(d.LogDensity([]float64{v}))) }
+	below, above := func(v float64) float64 { return m.CDF(v) * m.CDF(v) }, func(v float64) float64 { return (1 - m.CDF(v)) * (1 - m.CDF(v)) }
+	integral := func(f func(float64) float64, lo, hi float64) float64 { return quad.Fixed(f, lo, hi, 400, nil, 0) }
+	want := []float64{math.Log(density(y)), integral(density, -20, y), integral(below, -20, y) + integral(above, y, 20)}
+	if got := []float64{m.LogDensity(y), m.CDF(y), m.CRPS(y)}; !floats.EqualApprox(got, want, 1e-9) {
+		t.Errorf("log-density, CDF and CRPS %v, want %v", got, want)
+	}
+}
+
+func TestThompsonNeverRepeatsAPoint(t *testing.T) {
+	candidates, rng := []float64{0, 0.1, 3}, rand.New(rand.NewPCG(1, 2))
+	observed := process.Set{X: []float64{0}, Y: []float64{-20}}
+	for _, want := range []int{1, 2} {
+		next, _, err := process.Thompson(t.Context(), truth, observed, candidates, rng)
+		if err != nil || next != want {
+			t.Fatalf("chose %d, want %d (error %v)", next, want, err)
+		}
+		observed = observed.Union(process.Set{X: candidates[next : next+1], Y: []float64{-20}})
+	}
+	if _, _, err := process.Thompson(t.Context(), truth, observed, candidates, rng); err == nil {
+		t.Error("chose among no candidates")
 	}
 }

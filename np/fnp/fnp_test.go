@@ -50,16 +50,35 @@ func small(c Config) Config {
 }
 
 func Example() {
-	model, err := Train(context.Background(), wave(), Regression(false))
+	ctx := context.Background()
+	model, err := Train(ctx, clusters(150), small(Classification(3, false)))
 	if err != nil {
 		log.Fatal(err)
 	}
-	p, err := model.At(context.Background(), []float64{1.5, 12})
+	probabilities, err := model.Classify(ctx, []float64{3, 0})
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("near the data: %.0f; wider far from it: %v\n", p.Mean()[0], p.Variance()[1] > 4*p.Variance()[0])
-	// Output: near the data: 101; wider far from it: true
+	fmt.Println("class", floats.MaxIdx(probabilities[0]))
+	// Output: class 1
+}
+
+// Far from the data a point has no parents, so both sides must give the same prior.
+func TestRegressionFitsTheDataAndForgetsThemFarAway(t *testing.T) {
+	var miss float64
+	for seed := range 4 {
+		data, config := wave(), Regression(seed%2 == 1)
+		config.Seed, config.Samples = uint64(seed), 1000
+		p := must(config.Predict(t.Context(), data, append([]float64{-1e4, 1e4}, data.X...)))
+		mean, variance := p.Mean(), p.Variance()
+		if !config.Plus && (math.Abs(mean[0]-mean[1]) > 0.2*math.Sqrt(variance[0]) || math.Abs(variance[0]/variance[1]-1) > 0.3) {
+			t.Errorf("far to the left and right the means are %v and the variances %v", mean[:2], variance[:2])
+		}
+		miss += floats.Distance(mean[2:], data.Y, 1) / (4 * 24)
+	}
+	if miss > 0.3 { // The data's own mean misses by 0.5.
+		t.Errorf("the mean error is %v", miss)
+	}
 }
 
 func TestGradientsMatchFiniteDifferences(t *testing.T) {

@@ -89,10 +89,16 @@ func (b *builder) scalar(value func(*feed) float64) *nn.Node {
 	return b.Input(1)
 }
 
+// boundedExp stays finite far from the data, where log deviations grow without bound.
+var boundedExp = nn.Function{
+	Value: func(x float64) float64 { return math.Exp(min(x, 20)) },
+	Slope: func(x, _ float64) float64 { return math.Exp(min(x, 20)) },
+}
+
 // halves splits means and log deviations into means and deviations.
 func (b *builder) halves(x *nn.Node) (mean, sd *nn.Node) {
 	n := nn.Width(x) / 2
-	return b.Columns(x, 0, n), b.Map(nn.Exp(1, 0), b.Columns(x, n, 2*n))
+	return b.Columns(x, 0, n), b.Map(boundedExp, b.Columns(x, n, 2*n))
 }
 
 func (b *builder) draw(isReference bool, x *nn.Node) *nn.Node {
