@@ -21,6 +21,7 @@ type scaledTask struct {
 
 // runSettings says how some tasks are run.
 type runSettings struct {
+	divisible            bool // The caller can divide the targets if it gets errCrowded.
 	training, windowed   bool
 	firstSample, samples int
 }

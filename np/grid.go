@@ -1,6 +1,7 @@
 package np
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -23,12 +24,17 @@ type Discretisation struct {
 // Grid returns a discretisation with a margin of half a unit.
 func Grid(pointsPerUnit float64) Discretisation { return Discretisation{pointsPerUnit, 0.5} }
 
-// Limits on the cells of one task's grid. Training keeps every layer's
-// activations, and prediction only a few.
+// Limits on the cells of one task's grid, times the latent samples that are drawn on
+// it at once. Training keeps every layer's activations, and prediction only a few.
 const (
-	maxTrainingCells = 1 << 18
+	maxTrainingCells = 1 << 19
 	maxCells         = 1 << 22
+	// Targets that can be predicted apart are, if together they need more than this.
+	comfortableCells = 1 << 17
 )
+
+// errCrowded asks for the targets to be predicted in two halves.
+var errCrowded = errors.New("the targets need too many cells")
 
 // cells is the range [lo, hi] of lattice indices, as floats so that none overflows.
 type cells struct{ lo, hi float64 }
@@ -135,9 +141,12 @@ func (b *batch) addGrid(points *nn.Points, d *domain, task *scaledTask) error {
 	if d.kind == onPairs { // The root, targets × cells, must fit as well as the band.
 		size *= max(min(size, float64(2*half+1)), float64(task.target.Len())/16)
 	}
-	switch {
+	switch size *= float64(b.samples); {
+	case b.divisible && size > comfortableCells:
+		return errCrowded
 	case b.training && size > maxTrainingCells:
-		return fmt.Errorf("the task needs a grid of %.0f cells, past the limit of %d for training; rescale x, cut the task into windows or use fewer than %v points per unit",
+		return fmt.Errorf("the task needs a grid of %.0f cells, counting each latent sample, past the limit of %d for training; "+
+			"rescale x, cut the task into windows or use fewer than %v points per unit",
 			size, maxTrainingCells, d.grid.PointsPerUnit)
 	case size > maxCells:
 		return fmt.Errorf("the prediction needs a grid of %.0f cells, past the limit of %d; ask for fewer or closer inputs at a time", size, maxCells)

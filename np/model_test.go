@@ -206,6 +206,16 @@ func TestTrainingRefusesAHugeGrid(t *testing.T) {
 	wantError(t, named("convcnp", Spec{Size: Paper}).Train(t.Context(), far, Training(1)), "step 1", "64000015 cells", "rescale x")
 }
 
+// Far apart in two dimensions, these would need a grid of 10⁸ cells if taken together.
+func TestScatteredQueriesArePredictedInWindows(t *testing.T) {
+	m, x := named("convcnp", Spec{XDim: 2, Capacity: 0.5}), floats.Span(make([]float64, 600), 0, 1e6)
+	observed := process.Set{X: x[400:402], Y: []float64{3}, XDim: 2}
+	all, alone := must(m.Predict(t.Context(), observed, x)).Mean(), must(m.Predict(t.Context(), observed, observed.X)).Mean()
+	if all[200] != alone[0] || math.Abs(all[200]-all[0]) < 1e-3 {
+		t.Errorf("the mean at the data is %v in a crowd and %v alone; far away it is %v", all[200], alone[0], all[0])
+	}
+}
+
 // A constant on a grid must read back as a constant between the cells.
 func TestCoarseGridsDoNotRipple(t *testing.T) {
 	for _, density := range []float64{0.01, 2, 64} {

@@ -1,6 +1,8 @@
 package np
 
 import (
+	"slices"
+
 	"github.com/nplab/nplab/np/nn"
 	"github.com/nplab/nplab/process"
 )
@@ -64,6 +66,11 @@ type wiring struct {
 	latents        int
 	autoregressive bool
 	culprit        string
+}
+
+// gridded reports whether the model uses a grid.
+func (w *wiring) gridded() bool {
+	return slices.ContainsFunc(w.domains, func(d *domain) bool { return d.kind != scattered })
 }
 
 // input adds an input to the graph, with the function that supplies it.

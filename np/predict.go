@@ -100,59 +100,73 @@ func (p predictor) marginals(ctx context.Context, observed, labelled process.Set
 	return mixture, nil
 }
 
-// groups divides the targets into neighbours that are predicted together, which
-// bounds memory. A nil group is all the targets.
-func (p predictor) groups(task scaledTask) [][]int {
-	n, dim := task.target.Len(), task.target.XDim
-	size := max(1024, task.context.Len()) // Each group encodes the context again.
-	if n <= size || !p.model.predict.separable || p.options.TrainingGrid {
-		return [][]int{nil}
-	}
-	order := make([]int, n)
-	for i := range order {
-		order[i] = i
-	}
-	x := task.target.X
-	slices.SortFunc(order, func(i, j int) int { return cmp.Or(cmp.Compare(x[i*dim], x[j*dim]), i-j) })
-	return slices.Collect(slices.Chunk(order, size))
+// evaluation collects the output law's parameters, by sample and node.
+type evaluation struct {
+	*program
+	task    scaledTask
+	options Options
+	values  [][][]float64
 }
 
-// evaluate returns the output law's parameters, by sample and node.
+// evaluate runs the model on chunks of the samples and, if they can be predicted
+// apart, on groups of neighbouring targets. That bounds memory and fills the cores.
 func (p predictor) evaluate(ctx context.Context, task scaledTask, samples int) ([][][]float64, error) {
-	program, groups := p.model.predict, p.groups(task)
-	nodes, values := program.law.nodes(), make([][][]float64, samples)
-	for sample := range values {
-		values[sample] = make([][]float64, len(nodes))
-		for k := 0; k < len(nodes) && groups[0] != nil; k++ {
-			values[sample][k] = make([]float64, task.target.Len()*nn.Width(nodes[k]))
+	e := evaluation{p.model.predict, task, p.options, make([][][]float64, samples)}
+	nodes, n, dim := e.law.nodes(), task.target.Len(), task.target.XDim
+	for sample := range e.values {
+		e.values[sample] = make([][]float64, len(nodes))
+		for k := 0; k < len(nodes) && e.apart(); k++ {
+			e.values[sample][k] = make([]float64, n*nn.Width(nodes[k]))
 		}
 	}
-	return values, parallel.For(len(groups)*chunks(samples, sampleChunk), func(i int) error {
-		if err := ctx.Err(); err != nil {
-			return err
+	groups := [][]int{nil}
+	if e.apart() && n > 0 {
+		order, x := make([]int, n), task.target.X
+		for i := range order {
+			order[i] = i
 		}
-		group, settings, part, finite := groups[i%len(groups)], p.options.chunk(i/len(groups), samples), task, true
-		if dim := task.target.XDim; group != nil {
-			part.target.X = make([]float64, 0, len(group)*dim)
-			for _, j := range group {
-				part.target.X = append(part.target.X, task.target.X[j*dim:(j+1)*dim]...)
-			}
+		if e.gridded() {
+			slices.SortFunc(order, func(i, j int) int { return cmp.Or(cmp.Compare(x[i*dim], x[j*dim]), i-j) })
 		}
-		err := program.run([]scaledTask{part}, settings, nil, func(outputs []nn.Tensor) {
-			for sample := range settings.samples {
-				for k, t := range outputs {
-					finite = scatter(&values[settings.firstSample+sample][k], t.Block(0, sample), group) && finite
-				}
-			}
-		})
-		switch {
-		case err != nil:
-			return fmt.Errorf("np: %w", err)
-		case !finite:
-			return errNotFinite
-		}
-		return nil
+		groups = slices.Collect(slices.Chunk(order, max(1024, task.context.Len()))) // Each encodes the context again.
+	}
+	return e.values, parallel.For(len(groups)*chunks(samples, sampleChunk), func(i int) error {
+		return e.predict(ctx, groups[i%len(groups)], p.options.chunk(i/len(groups), samples))
 	})
+}
+
+func (e *evaluation) apart() bool { return e.separable && !e.options.TrainingGrid }
+
+// predict fills in the given targets, or all if that is nil.
+func (e *evaluation) predict(ctx context.Context, group []int, settings runSettings) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	part, finite := e.task, true
+	if dim := part.target.XDim; group != nil {
+		part.target.X = make([]float64, 0, len(group)*dim)
+		for _, j := range group {
+			part.target.X = append(part.target.X, e.task.target.X[j*dim:(j+1)*dim]...)
+		}
+	}
+	settings.divisible = len(group) > 1
+	err := e.run([]scaledTask{part}, settings, nil, func(outputs []nn.Tensor) {
+		for sample := range settings.samples {
+			for k := range outputs {
+				finite = scatter(&e.values[settings.firstSample+sample][k], outputs[k].Block(0, sample), group) && finite
+			}
+		}
+	})
+	switch {
+	case errors.Is(err, errCrowded):
+		halves := [][]int{group[:len(group)/2], group[len(group)/2:]}
+		return parallel.For(2, func(i int) error { return e.predict(ctx, halves[i], settings) })
+	case err != nil:
+		return fmt.Errorf("np: %w", err)
+	case !finite:
+		return errNotFinite
+	}
+	return nil
 }
 
 // scatter copies the rows of a group to their places in dst or, for a nil group,

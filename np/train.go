@@ -211,10 +211,8 @@ func (t *Trainer) shards(p *program) int {
 	for i := range t.tasks {
 		rows += t.tasks[i].context.Len() + t.tasks[i].target.Len()*t.objective.Samples
 	}
-	for _, d := range p.domains {
-		if d.kind != scattered {
-			rows += rowsPerShard * len(t.tasks)
-		}
+	if p.gridded() {
+		rows += rowsPerShard * len(t.tasks)
 	}
 	return min(1<<(bits.Len(uint(max(rows/rowsPerShard, 1)))-1), most, len(t.tasks))
 }

@@ -60,8 +60,9 @@ type tile struct{ i, k, j, l int }
 func (t tile) of(m matrix) matrix   { return m.Slice(t.i, t.k, t.j, t.l) }
 func (t tile) head(m matrix) matrix { return m.ColRange(t.j, t.l) }
 
-// tiles calls f with the attention weights, queries × keys, of each tile.
-func (a attention) tiles(s *compute.Scratch, in []Tensor, task, sample int, f func(t tile, weights matrix)) {
+// tiles calls f with the attention weights, queries × keys, of each tile in one of
+// some equal parts of the queries.
+func (a attention) tiles(s *compute.Scratch, in []Tensor, task, sample, part, parts int, f func(t tile, weights matrix)) {
 	q, keys := in[0].block(task, sample), in[1].block(task, sample)
 	hide := func(t tile, weights matrix, value float32) {
 		for i := 0; i < weights.Rows && a.mask != Unmasked; i++ {
@@ -75,9 +76,9 @@ func (a attention) tiles(s *compute.Scratch, in []Tensor, task, sample int, f fu
 		return
 	}
 	keysT, buffer := s.Transposed(keys), s.Matrix(min(chunkRows, q.Rows), keys.Rows)
-	for i := 0; i < q.Rows; i += chunkRows {
+	for i, end := part*q.Rows/parts, (part+1)*q.Rows/parts; i < end; i += chunkRows {
 		for j := 0; j < q.Cols; j += a.size {
-			t := tile{i, min(i+chunkRows, q.Rows), j, j + a.size}
+			t := tile{i, min(i+chunkRows, end), j, j + a.size}
 			weights := buffer.RowRange(0, t.k-t.i)
 			compute.Product(weights, a.scale, t.of(q), keysT.RowRange(t.j, t.l))
 			hide(t, weights, -1e30)
@@ -92,13 +93,24 @@ func (a attention) forward(m *Machine, in []Tensor) Tensor {
 	out := m.NewTensor(in[0].Points, widest(in...).Samples, in[0].Cols)
 	clear(out.Data)
 	out.each(func(task, sample int) {
-		defer m.scratch.Release(m.scratch.Mark())
-		y, v := out.block(task, sample), in[2].block(task, sample)
-		a.tiles(&m.scratch, in, task, sample, func(t tile, weights matrix) {
-			compute.Product(t.of(y), 1, weights, t.head(v))
-		})
+		if queries := out.Points.Len(task); m.training || queries < 4*chunkRows {
+			a.forwardPart(&m.scratch, in, out, task, sample, 0, 1)
+		} else {
+			a.forwardInParallel(in, out, task, sample, min(queries/(2*chunkRows), 32)&^1)
+		}
 	})
 	return out
+}
+
+// forwardInParallel lends a lone prediction the cores that a batch would fill.
+func (a attention) forwardInParallel(in []Tensor, out Tensor, task, sample, parts int) {
+	inParallel(parts, func(s *compute.Scratch, part int) { a.forwardPart(s, in, out, task, sample, part, parts) })
+}
+
+func (a attention) forwardPart(s *compute.Scratch, in []Tensor, out Tensor, task, sample, part, parts int) {
+	defer s.Release(s.Mark())
+	y, v := out.block(task, sample), in[2].block(task, sample)
+	a.tiles(s, in, task, sample, part, parts, func(t tile, weights matrix) { compute.Product(t.of(y), 1, weights, t.head(v)) })
 }
 
 func (a attention) backward(m *Machine, in, din []Tensor, out, dout Tensor) {
@@ -108,7 +120,7 @@ func (a attention) backward(m *Machine, in, din []Tensor, out, dout Tensor) {
 		q, k, y, dy := in[0].block(task, sample), in[1].block(task, sample), out.block(task, sample), dout.block(task, sample)
 		dq, dk, dv := din[0].block(task, sample), din[1].block(task, sample), din[2].block(task, sample)
 		vT, buffer := s.Transposed(in[2].block(task, sample)), s.Matrix(min(chunkRows, q.Rows), k.Rows)
-		a.tiles(s, in, task, sample, func(t tile, weights matrix) {
+		a.tiles(s, in, task, sample, 0, 1, func(t tile, weights matrix) {
 			compute.AddProductT(t.head(dv), 1, weights, t.of(dy))
 			dLogits := buffer.RowRange(0, weights.Rows)
 			compute.Product(dLogits, 1, t.of(dy), vT.RowRange(t.j, t.l))

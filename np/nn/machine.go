@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/nplab/nplab/internal/compute"
+	"github.com/nplab/nplab/internal/parallel"
 )
 
 // Machine runs programs on one goroutine, and owns the memory of their tensors.
@@ -85,6 +86,24 @@ func (m *Machine) release(buffer []float32) {
 	if buffer != nil {
 		class := &m.buffers[bits.Len(uint(cap(buffer)-1))]
 		class.free = append(class.free, buffer)
+	}
+}
+
+// inParallel runs the parts of an operation on the free cores. A panic in any of
+// them reaches the caller, for Run to report.
+func inParallel(parts int, f func(s *compute.Scratch, part int)) {
+	if err := parallel.For(parts, func(part int) (err error) {
+		s := compute.Borrow()
+		defer s.Return()
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("%v", cause)
+			}
+		}()
+		f(s, part)
+		return nil
+	}); err != nil {
+		panic(err)
 	}
 }
 

@@ -2,7 +2,6 @@ package nn
 
 import (
 	"github.com/nplab/nplab/internal/compute"
-	"github.com/nplab/nplab/internal/parallel"
 )
 
 // Separable describes a depthwise-separable convolution block on a grid: a filter
@@ -82,11 +81,7 @@ func (k separable) forward(m *Machine, in []Tensor) Tensor {
 
 // forwardInParallel lends a lone prediction the cores that a batch would fill.
 func (k separable) forwardInParallel(in []Tensor, out Tensor, task, strips int) {
-	parallel.Each(strips, func(strip int) {
-		s := compute.Borrow()
-		defer s.Return()
-		k.forwardStrip(s, in, out, task, strip, strips)
-	})
+	inParallel(strips, func(s *compute.Scratch, strip int) { k.forwardStrip(s, in, out, task, strip, strips) })
 }
 
 func (k separable) forwardStrip(s *compute.Scratch, in []Tensor, out Tensor, task, strip, strips int) {
