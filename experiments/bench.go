@@ -36,11 +36,11 @@ func BenchModels() []string {
 // pass, the backward pass and Adam. Steps are timed for the given duration, and
 // predictions for a quarter of it.
 func Bench(ctx context.Context, name string, duration time.Duration) (Timing, error) {
-	recipe, err := np.Named(name, np.Spec{Size: np.Paper})
+	recipe, err := DefaultPlan(name, np.Spec{Size: np.Paper}, data.Generators()[0])
 	if err != nil {
 		return Timing{}, err
 	}
-	model, err := recipe.Architecture.Build(0)
+	model, err := recipe.Build()
 	if err != nil {
 		return Timing{}, err
 	}

@@ -1,7 +1,6 @@
 package gp
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,12 +8,10 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/optimize"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/nplab/nplab/internal/compute"
 	"github.com/nplab/nplab/internal/parallel"
-	"github.com/nplab/nplab/internal/seed"
 	"github.com/nplab/nplab/process"
 )
 
@@ -53,6 +50,9 @@ type FitOptions struct {
 	// logarithm of each hyperparameter, centred on the process's own value. That
 	// stops a fit to a handful of points from being sure of itself.
 	PriorSD float64
+	// PriorFromData centres that prior on the data's own scales instead. Fewer than
+	// four points do not show their spread, so then their variance counts as at least 1.
+	PriorFromData bool
 }
 
 // Fit returns the process with the hyperparameters and noise that maximise the
@@ -69,7 +69,7 @@ func (p Process) Fit(ctx context.Context, observed process.Set, options FitOptio
 	if !options.KeepMean {
 		p.Mean = stat.Mean(data.Y, nil)
 	}
-	f := newFitting(p, data, options.PriorSD)
+	f := newFitting(p, data, options)
 	starts, err := f.screen(ctx, options)
 	if err != nil {
 		return p, err
@@ -94,174 +94,6 @@ func (p Process) Fit(ctx context.Context, observed process.Set, options FitOptio
 	return best.process, nil
 }
 
-// fitting is a search over the logarithms of the hyperparameters and the noise.
-type fitting struct {
-	start   Process
-	data    process.Set
-	priorSD float64
-	own     []float64 // The starting process's values.
-	// Plausible values lie within spread of the centre.
-	centre, spread []float64
-}
-
-// radius bounds the search around the centre.
-const radius = 16
-
-func newFitting(p Process, data process.Set, priorSD float64) fitting {
-	f := fitting{start: p, data: data, priorSD: priorSD}
-	dim, _ := data.Dims()
-	n, spans := float64(data.Len()), spans(data)
-	var variance float64
-	for _, y := range data.Y {
-		variance += (y - p.Mean) * (y - p.Mean) / n
-	}
-	if variance <= 1e-28*p.Mean*p.Mean {
-		variance = 1
-	}
-	hypers := p.Kernel.Hyperparameters()
-	unit, diagonal := make([]float64, len(hypers)), make([]float64, data.Len())
-	floats.AddConst(1, unit)
-	variances(diagonal, p.Kernel.With(unit), data.X)
-	add := func(own, centre, spread float64) {
-		f.own, f.centre, f.spread = append(f.own, math.Log(own)), append(f.centre, math.Log(centre)), append(f.spread, spread)
-	}
-	for _, h := range hypers {
-		switch h.Unit {
-		case Length: // Between the spacing of the points and their span.
-			span, perAxis := floats.Max(spans), math.Pow(n, 1/float64(dim))
-			if h.Inputs > 1 {
-				span = spans[h.Input]
-			}
-			add(h.Value, orOne(span)/math.Sqrt(perAxis), math.Log(perAxis)/2+0.5)
-		case Variance:
-			add(h.Value, variance/orOne(stat.Mean(diagonal, nil)), 1)
-		case Pure:
-			add(h.Value, 1, 1)
-		}
-	}
-	if p.NoiseVariance == 0 {
-		p.NoiseVariance = 1e-4 * variance
-	}
-	add(p.NoiseVariance, variance/100, 4)
-	return f
-}
-
-// spans returns the range of each input.
-func spans(data process.Set) []float64 {
-	dim, _ := data.Dims()
-	spans := make([]float64, dim)
-	for d := range spans {
-		lo, hi := math.Inf(1), math.Inf(-1)
-		for i := d; i < len(data.X); i += dim {
-			lo, hi = min(lo, data.X[i]), max(hi, data.X[i])
-		}
-		spans[d] = max(hi-lo, 0)
-	}
-	return spans
-}
-
-func orOne(v float64) float64 {
-	if v == 0 {
-		return 1
-	}
-	return v
-}
-
-type candidate struct {
-	process Process
-	cost    float64 // Minus the log posterior.
-}
-
-// screen returns the best of some random points.
-func (f fitting) screen(ctx context.Context, options FitOptions) ([][]float64, error) {
-	restarts := max(cmp.Or(options.Restarts, 3), 0)
-	points := make([][]float64, max(cmp.Or(options.Candidates, 4*restarts), restarts))
-	costs, order := make([]float64, len(points)), make([]int, len(points))
-	err := parallel.For(len(points), func(i int) error {
-		rng := seed.Rand(options.Seed, uint64(i))
-		for j, centre := range f.centre {
-			value := centre + f.spread[j]*(2*rng.Float64()-1)
-			if f.priorSD > 0 {
-				value = f.own[j] + f.priorSD*rng.NormFloat64()
-			}
-			points[i] = append(points[i], value)
-		}
-		costs[i] = f.evaluate(nil, f.unbounded(points[i])).cost
-		return ctx.Err()
-	})
-	floats.ArgsortStable(costs, order)
-	best := make([][]float64, restarts)
-	for i := range best {
-		best[i] = points[order[i]]
-	}
-	return best, err
-}
-
-// unbounded returns the search's coordinates of some log values.
-func (f fitting) unbounded(logs []float64) []float64 {
-	u := make([]float64, len(logs))
-	for i := range u {
-		u[i] = radius * math.Atanh(min(max((logs[i]-f.centre[i])/radius, -0.9), 0.9))
-	}
-	return u
-}
-
-// evaluate returns the candidate at unbounded coordinates u, and sets the
-// gradient of its cost unless that is nil.
-func (f fitting) evaluate(grad, u []float64) candidate {
-	values, squashed := make([]float64, len(u)), make([]float64, len(u))
-	for i := range u {
-		squashed[i] = math.Tanh(u[i] / radius)
-		values[i] = math.Exp(f.centre[i] + radius*squashed[i])
-	}
-	last := len(u) - 1
-	c := candidate{Process{f.start.Kernel.With(values[:last]), values[last], f.start.Mean}, math.Inf(1)}
-	clear(grad)
-	posterior, err := c.process.Condition(f.data)
-	if err != nil || math.IsNaN(posterior.logEvidence) {
-		return c
-	}
-	c.cost = -posterior.logEvidence
-	slopes := make([]float64, len(u))
-	if grad != nil {
-		slopes = posterior.Gradient()
-	}
-	for i, g := range slopes {
-		if f.priorSD > 0 {
-			z := (math.Log(values[i]) - f.own[i]) / f.priorSD
-			c.cost, g = c.cost+z*z/2, g-z/f.priorSD
-		}
-		slopes[i] = -g * (1 - squashed[i]*squashed[i])
-	}
-	copy(grad, slopes)
-	return c
-}
-
-// climb returns the best candidate that a search from start has seen.
-func (f fitting) climb(ctx context.Context, start []float64) candidate {
-	u, at, grad := f.unbounded(start), []float64(nil), make([]float64, len(start))
-	best, latest := candidate{cost: math.Inf(1)}, candidate{}
-	visit := func(u []float64) { // The value and the gradient share a factorisation.
-		if !slices.Equal(u, at) {
-			if at, latest = slices.Clone(u), f.evaluate(grad, u); latest.cost < best.cost {
-				best = latest
-			}
-		}
-	}
-	problem := optimize.Problem{
-		Func:   func(u []float64) float64 { visit(u); return latest.cost },
-		Grad:   func(dst, u []float64) { visit(u); copy(dst, grad) },
-		Status: func() (optimize.Status, error) { return optimize.NotTerminated, ctx.Err() },
-	}
-	settings := &optimize.Settings{
-		GradientThreshold: 1e-5 * float64(f.data.Len()), FuncEvaluations: 300,
-		Converger: &optimize.FunctionConverge{Absolute: 1e-7, Relative: 1e-9, Iterations: 3},
-	}
-	// A line search that fails has still left the best point seen.
-	_, _ = optimize.Minimize(problem, u, settings, &optimize.LBFGS{Linesearcher: &optimize.MoreThuente{CurvatureFactor: 0.9}})
-	return best
-}
-
 // Fitted is a predictor that fits its process to each context before it predicts.
 type Fitted struct {
 	Process Process
@@ -269,10 +101,10 @@ type Fitted struct {
 }
 
 // Default returns a predictor for data that nothing is known about: a fitted
-// Matérn 5/2 process with a length scale for each input.
+// Matérn 5/2 process with a length scale for each input, under a weak prior.
 func Default(inputs int) Fitted {
 	kernel := Matern52(1, slices.Repeat([]float64{1}, max(inputs-1, 0))...)
-	return Fitted{Process: Process{Kernel: Scaled(1, kernel), NoiseVariance: 0.01}}
+	return Fitted{Process: Process{Kernel: Scaled(1, kernel), NoiseVariance: 0.01}, Options: FitOptions{PriorSD: 1.5, PriorFromData: true}}
 }
 
 // Predict implements [process.Predictor].

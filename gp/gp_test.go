@@ -230,6 +230,21 @@ func TestFitStartsFromTheDatasScale(t *testing.T) {
 	}
 }
 
+func TestDefaultIsNotSureOfItselfOnAFewPoints(t *testing.T) {
+	truth, rng := Process{Kernel: EQ(0.5), NoiseVariance: 0.01}, rand.New(rand.NewPCG(1, 2))
+	for n := range 7 {
+		var score float64
+		for range 50 {
+			set := process.Set{X: uniform(rng, n+10, 4)}
+			set.Y = must(truth.Sample(set.X, rng))
+			score += must(process.LogLikelihood(t.Context(), Default(1), must(set.Split(n, rng)))) / 500
+		}
+		if score < -6 { // Without the prior it is in the thousands.
+			t.Errorf("with %d points the log-likelihood per target is %v", n, score)
+		}
+	}
+}
+
 func TestFitSurvivesDegenerateData(t *testing.T) {
 	for name, data := range map[string]process.Set{
 		"constant y": {X: []float64{0, 1, 2}, Y: []float64{7, 7, 7}},

@@ -2,6 +2,7 @@ package np
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/nplab/nplab/np/nn"
 )
@@ -34,7 +35,9 @@ func NewFunc(at Points, values *nn.Node) Func { return Func{At: at, blocks: []*n
 // With returns a function with other values at the same points.
 func (f Func) With(values *nn.Node) Func { return NewFunc(f.At, values) }
 
-// Values returns the function's values, with a row for each point.
+// Values returns the function's values, with a row for each point. For data with
+// several outputs these are y, with zeros for missing cells, and then a channel
+// for each output that is 1 where it was observed.
 func (f Func) Values(b *Builder) *nn.Node { return b.Concat(f.parts(b)...) }
 
 // parts returns the channels in blocks, for a layer that takes them side by side.
@@ -46,22 +49,15 @@ func (f Func) parts(b *Builder) []*nn.Node {
 		return []*nn.Node{b.Failf("it comes after a likelihood, which must end its branch")}
 	case f.blocks == nil:
 		return []*nn.Node{b.Failf("it gets a function without values")}
+	case f.observed != nil:
+		return append(slices.Clip(f.blocks), f.observed)
 	}
 	return f.blocks
 }
 
-// features returns what is known at each point: [x; values; observed].
+// features returns what is known at each point: its embedded inputs and its values.
 func (f Func) features(b *Builder, e Embedding) *nn.Node {
-	return f.beside(b, e.apply(b, f.At.Inputs(b)))
-}
-
-// beside returns some inputs, the values and what is observed, side by side.
-func (f Func) beside(b *Builder, inputs ...*nn.Node) *nn.Node {
-	parts := append(inputs, f.Values(b))
-	if f.observed != nil {
-		parts = append(parts, f.observed)
-	}
-	return b.Concat(parts...)
+	return b.Concat(e.apply(b, f.At.Inputs(b)), f.Values(b))
 }
 
 // leaves returns the functions in a nested tuple, from left to right.

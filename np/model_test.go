@@ -149,6 +149,18 @@ func TestCompositionsOutsideTheCatalogue(t *testing.T) {
 	})
 }
 
+func TestAMissingCellIsNotAZeroAfterAPointwiseCoder(t *testing.T) {
+	m := must(Architecture{
+		Encoder: Chain(MLP(8, 8), Attention(MLP(8), MLP(8), 2), Deterministic()), Decoder: Chain(MLP(4), HeterogeneousGaussian()), YDim: 2,
+	}.Build(1))
+	given := func(y float64) process.Distribution {
+		return must(m.Predict(t.Context(), process.Set{X: []float64{0}, Y: []float64{1, y}, YDim: 2}, []float64{0}))
+	}
+	if g := gap(given(0), given(math.NaN()), 2); g < 1e-3 {
+		t.Errorf("the predictions differ by only %v deviations", g)
+	}
+}
+
 // With a decoder that ignores the latent variable, the ELBO falls short of the
 // exact value by the divergence alone, unless targets leak down the other path.
 func TestPosteriorEstimatorsLeakNothing(t *testing.T) {

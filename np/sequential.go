@@ -62,7 +62,7 @@ func (t tally) plus(b *Builder, other tally) tally {
 
 // tallies returns a function that gives one step's tally of a perceptron over f.
 func (c SequentialCoder) tallies(b *Builder, name string, f Func) func(step int) tally {
-	h, times := b.In(name).MLP(c.Point.MLP, f.beside(b, c.inputs(b, f.At))), f.At.Inputs(b)
+	h, times := b.In(name).MLP(c.Point.MLP, b.Concat(c.inputs(b, f.At), f.Values(b))), f.At.Inputs(b)
 	sums, counts, width := b.SumByStep(h, times, c.Steps), b.SumByStep(b.Fill(h, 1, 1), times, c.Steps), nn.Width(h)
 	return func(t int) tally { return tally{b.Columns(sums, t*width, (t+1)*width), b.Columns(counts, t, t+1)} }
 }

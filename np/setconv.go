@@ -35,6 +35,8 @@ func logScales(b *Builder, name string, n int, steps float64, grid Points) *nn.N
 
 // Code implements [Coder].
 func (c SetConvCoder) Code(b *Builder, f Func, at Points) Func {
+	observed := f.observed // Each output gets a density of its own.
+	f.observed = nil
 	values := f.Values(b)
 	scales := func(name string, of *nn.Node, grid Points) *nn.Node {
 		if c.SharedScale {
@@ -48,7 +50,6 @@ func (c SetConvCoder) Code(b *Builder, f Func, at Points) Func {
 		b.reads(f.At, s, at)
 		return NewFunc(at, b.Scale(c.Gain, b.FromGrid(values, s, at.node)))
 	case f.At.is(scattered) && at.is(onGrid):
-		observed := f.observed
 		if observed == nil {
 			observed = b.Fill(f.At.node, 1, 1)
 		}

@@ -16,7 +16,7 @@ type SpectralSetCoder struct {
 
 // Code implements [Coder].
 func (c SpectralSetCoder) Code(b *Builder, f Func, _ Points) Func {
-	amplitudes := b.MLP(c.Point.MLP, f.beside(b))
+	amplitudes := b.MLP(c.Point.MLP, f.Values(b))
 	return NewFunc(Points{}, b.Scale(c.Gain, b.SumPool(b.Rotate(amplitudes, f.At.Inputs(b), c.Embedding.Harmonics, -c.Embedding.Period))))
 }
 

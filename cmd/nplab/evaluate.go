@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -34,12 +35,11 @@ func evaluateCommand() *cobra.Command {
 	var scoring experiments.Scoring
 	flags.BoolVar(&scoring.Autoregressive, "ar", false, "score the targets one by one, each given those before it")
 	flags.IntVar(&scoring.Samples, "samples", 256, "draws of a latent variable")
-	c.MarkFlagsOneRequired("task", "tasks")
-	for _, flag := range []string{"task", "setting", "count"} {
-		c.MarkFlagsMutuallyExclusive(flag, "tasks")
-	}
 
 	c.RunE = func(c *cobra.Command, args []string) error {
+		if flags.Changed("task") == flags.Changed("tasks") || flags.Changed("tasks") && (flags.Changed("setting") || flags.Changed("count")) {
+			return errors.New("give either --task NAME, with any --setting and --count, or --tasks FILE")
+		}
 		if *n < 1 || *n > 1<<24 || scoring.Samples < 1 {
 			return fmt.Errorf("--count must be from 1 to %d, and --samples at least 1", 1<<24)
 		}
