@@ -2,7 +2,6 @@ package experiments
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 
@@ -10,7 +9,6 @@ import (
 
 	"github.com/nplab/nplab/experiments/data"
 	"github.com/nplab/nplab/gp"
-	"github.com/nplab/nplab/internal/parallel"
 	"github.com/nplab/nplab/np"
 	"github.com/nplab/nplab/np/nn"
 	"github.com/nplab/nplab/process"
@@ -31,12 +29,30 @@ var regressionMetrics = []string{"loglik", "loglik-marginal", "rmse", "crps", "c
 // CRPS of a mixture costs their square.
 const marginalSamples = 64
 
-// fittedOptions put a prior around the middle of each family. Without one, a
-// fit to three points is sure of itself and scores far worse.
-var fittedOptions = gp.FitOptions{KeepMean: true, PriorSD: 0.4}
+// learner is the settings of a GP that is told the family of a task's kernel, and
+// has a prior around the middle of it. Without one, a fit to three points is sure of
+// itself and scores far worse.
+type learner struct {
+	trial
+	Averaged bool    `json:"averaged"`
+	PriorSD  float64 `json:"priorSD"`
+	// Draws from the prior, without a period to find and with one.
+	Draws         int `json:"draws"`
+	PeriodicDraws int `json:"periodicDraws"`
+}
 
-// periodCandidates is how many random starts are screened when there is a period to fit.
-const periodCandidates = 1000
+func (l learner) choose(f data.Family, _ gp.Process) process.Predictor {
+	centre, draws := f.Process(0.5, 0.3, 0.25), l.Draws
+	if f.Name == "periodic" {
+		draws = l.PeriodicDraws
+	}
+	if l.Averaged {
+		return gp.Averaged{Process: centre, PriorSD: l.PriorSD, Draws: draws}
+	}
+	return gp.Fitted{Process: centre, Options: gp.FitOptions{KeepMean: true, PriorSD: l.PriorSD, Candidates: draws}}
+}
+
+var regressionBaselines = []string{"gp", "gp-fitted", "gp-averaged"}
 
 func regressionJobs(preset Preset) ([]Job, error) {
 	base := trial{Scoring: scoringFor(preset), TestTasks: byPreset(preset, 256, 3000, 48_000)}
@@ -45,22 +61,14 @@ func regressionJobs(preset Preset) ([]Job, error) {
 			return base.evaluateRegression(ctx, w, name, 1, choose)
 		}}
 	}
+	fitted, averaged := learner{base, false, 0.4, 12, 1000}, learner{base, true, 0.7, 300, 1000}
 	jobs := []Job{
 		baseline("gp", base, 1e-4, func(_ data.Family, truth gp.Process) process.Predictor { return truth }),
-		baseline("gp-fitted", struct {
-			trial
-			Fit              gp.FitOptions
-			PeriodCandidates int
-		}{base, fittedOptions, periodCandidates}, 3e-2, func(f data.Family, _ gp.Process) process.Predictor {
-			fitted := gp.Fitted{Process: f.Process(0.5, 0.3, 0.25), Options: fittedOptions}
-			if f.Name == "periodic" {
-				fitted.Options.Candidates = periodCandidates
-			}
-			return fitted
-		}),
+		baseline("gp-fitted", fitted, 3e-2, fitted.choose),
+		baseline("gp-averaged", averaged, 3e-2, averaged.choose),
 	}
-	for _, e := range slices.Concat(regressionEntrants, switchingEntrants) {
-		t, switching := base, len(jobs) >= 2+len(regressionEntrants)
+	for i, e := range slices.Concat(regressionEntrants, switchingEntrants) {
+		t, switching := base, i >= len(regressionEntrants)
 		plan, cost, err := e.plan(preset, "eq", np.Spec{})
 		if err != nil {
 			return nil, err
@@ -126,17 +134,14 @@ func (s Scoring) marginals(ctx context.Context, p process.Predictor, task proces
 }
 
 func (s Scoring) scoreRegression(ctx context.Context, p process.Predictor, task process.Task, i int, rollOut bool) ([]float64, error) {
-	if fitted, ok := p.(gp.Fitted); ok { // Fit once for all the metrics.
-		var err error
-		if p, err = fitted.Process.Fit(ctx, task.Context, fitted.Options); err != nil {
-			return nil, err
-		}
-	}
-	joint, err := s.PerTarget(ctx, p, task, i)
+	prediction, marginals, err := s.marginals(ctx, p, task, i)
 	if err != nil {
 		return nil, err
 	}
-	prediction, marginals, err := s.marginals(ctx, p, task, i)
+	if _, ok := p.(*np.Model); !ok { // A GP's one prediction serves every score.
+		p = answered(prediction)
+	}
+	joint, err := s.PerTarget(ctx, p, task, i)
 	if err != nil {
 		return nil, err
 	}
@@ -156,62 +161,9 @@ func (s Scoring) scoreRegression(ctx context.Context, p process.Predictor, task 
 	return scores, err
 }
 
-// calibrationLevels are the probabilities of the central intervals that are checked.
-var calibrationLevels = floats.Span(make([]float64, 21), 0, 1)
+// answered is a predictor that has been asked already.
+type answered process.Prediction
 
-// calibrate records the share of EQ test targets inside each central interval.
-func (t trial) calibrate(ctx context.Context, w *Workspace, choose func(gp.Process) process.Predictor) error {
-	levels := make([][]float64, min(t.TestTasks, 1000)) // For each target, the least level that covers it.
-	if err := parallel.For(len(levels), func(i int) error {
-		task, truth, err := data.Families()[0].DrawWithTruth(data.Test.Rand("regression eq", i))
-		if err != nil {
-			return err
-		}
-		_, marginals, err := t.marginals(ctx, choose(truth), task, i)
-		for j, marginal := range marginals {
-			levels[i] = append(levels[i], 2*math.Abs(marginal.CDF(task.Target.Y[j])-0.5))
-		}
-		return err
-	}); err != nil {
-		return err
-	}
-	all, coverage := slices.Concat(levels...), make([]float64, len(calibrationLevels))
-	for i, level := range calibrationLevels {
-		coverage[i] = float64(floats.Count(func(needed float64) bool { return needed <= level+1e-12 }, all)) / float64(len(all))
-	}
-	w.Keep("calibration", coverage)
-	return nil
-}
-
-var (
-	growingContexts = []int{3, 10, 30}
-	drawingGrid     = floats.Span(make([]float64, 161), -2, 2)
-)
-
-func (t trial) illustrateGrowth(ctx context.Context, w *Workspace, truth gp.Process, p process.Predictor) error {
-	task, err := data.Fixed(data.Function(truth.Sample).Tasks(30), data.Illustration, "regression", 0)
-	for _, n := range growingContexts {
-		if err == nil {
-			err = w.sketch(ctx, fmt.Sprint("context-", n), t.forDrawing(p), task.Target.Slice(0, n), drawingGrid, 3)
-		}
-	}
-	return err
-}
-
-var switchingContexts = []int{5, 50}
-
-func illustrateSwitching(ctx context.Context, w *Workspace, m *np.Model, _ float64) error {
-	rng := data.Illustration.Rand("switching", 0)
-	y, err := data.Switching(drawingGrid, rng)
-	if err != nil {
-		return err
-	}
-	w.Keep("function", y)
-	points := process.Set{X: drawingGrid, Y: y}.Pick(rng.Perm(len(y)))
-	for _, n := range switchingContexts {
-		if err := w.sketch(ctx, fmt.Sprint("context-", n), m, points.Slice(0, n), drawingGrid, 0); err != nil {
-			return err
-		}
-	}
-	return nil
+func (a answered) Predict(context.Context, process.Set, []float64) (process.Prediction, error) {
+	return process.Prediction(a), nil
 }

@@ -16,13 +16,14 @@ func regressionReport(preset Preset, records Records) ([]reports.Table, []report
 	} else {
 		departures += "All networks are our compact ones, trained with Muon and Adam, and all but the TNP-ND train on 16 to 48 targets a task."
 	}
-	notes = append(notes, "The GP is told each task's hyperparameters. The fitted GP is told only the kernel's family, and maximises the marginal "+
-		"likelihood of each context under a log-normal prior. Where a few points leave the period open it is often sure of a wrong one. The trained models have seen EQ alone.", departures)
+	notes = append(notes, "The GP is told each task's hyperparameters. The other two are told only the kernel's family, and have a log-normal prior. "+
+		"The fitted one takes the most probable values given each context, and is often sure of wrong ones; the averaged one integrates over them. "+
+		"The trained models have seen EQ alone.", departures)
 
 	models := namesOf(regressionEntrants)
 	table := func(name, title string, columns []reports.Column, keys []Key, models []string, more ...string) reports.Table {
 		return reports.Table{Name: "regression-" + name, Title: title, Columns: columns, Notes: slices.Concat(more, notes), Groups: []reports.Group{
-			{Title: "Gaussian processes", Role: reports.Reference, Rows: records.Rows(keys, "gp", "gp-fitted")},
+			{Title: "Gaussian processes", Role: reports.Reference, Rows: records.Rows(keys, regressionBaselines...)},
 			{Title: "Trained here", Rows: records.Rows(keys, models...)},
 		}}
 	}
@@ -92,7 +93,7 @@ func calibrationFigure(records Records) reports.Figure {
 		Name: "regression-calibration", Title: "Calibration on EQ", Columns: 4, Aspect: 0.85,
 		Caption: "The share of test targets inside each central predictive interval. A curve below the diagonal is overconfident.",
 	}
-	for _, model := range append([]string{"gp", "gp-fitted"}, namesOf(regressionEntrants)...) {
+	for _, model := range slices.Concat(regressionBaselines[1:], namesOf(regressionEntrants)) {
 		if r := records.Find("eq", model); r != nil {
 			f.Panels = append(f.Panels, reports.Panel{Title: title(model), Series: []reports.Series{
 				{Label: "Ideal", Style: reports.Dashed, X: []float64{0, 1}, Y: []float64{0, 1}},

@@ -20,6 +20,7 @@ var (
 	_ process.Predictor = Process{}
 	_ process.Predictor = Diagonal{}
 	_ process.Predictor = Fitted{}
+	_ process.Predictor = Averaged{}
 	_ process.Predictor = Sparse{}
 )
 

@@ -12,8 +12,10 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/integrate/quad"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/nplab/nplab/internal/compute"
 	"github.com/nplab/nplab/process"
@@ -243,6 +245,19 @@ func TestDefaultIsNotSureOfItselfOnAFewPoints(t *testing.T) {
 			t.Errorf("with %d points the log-likelihood per target is %v", n, score)
 		}
 	}
+}
+
+// With a white kernel of unknown variance v and no noise, the exact answer is an
+// integral over log v.
+func TestAveragedMatchesQuadrature(t *testing.T) {
+	moment := func(power float64) float64 {
+		return quad.Fixed(func(logV float64) float64 {
+			return math.Exp(power*logV+distuv.UnitNormal.LogProb(logV)) * distuv.Normal{Sigma: math.Exp(logV / 2)}.Prob(3)
+		}, -10, 10, 200, nil, 0)
+	}
+	averaged := Averaged{Process: Process{Kernel: Scaled(1, White())}, PriorSD: 1, Draws: 5000}
+	p := must(averaged.Predict(t.Context(), process.Set{X: []float64{0}, Y: []float64{3}}, []float64{1}))
+	agree(t, "the variance", 0.2, p.Variance(), moment(1)/moment(0))
 }
 
 func TestFitSurvivesDegenerateData(t *testing.T) {
