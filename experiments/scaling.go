@@ -134,7 +134,7 @@ func scalingReport(preset Preset, records Records) ([]reports.Table, []reports.F
 		fmt.Sprintf("Preset %s, on %s with %s. Means and variances are predicted; networks are untrained, which changes no timing. Short calls are repeated, and the median counts.",
 			preset, hardware.Processor, count(hardware.Threads, "thread")),
 		fmt.Sprintf("A model stops at the last size that is expected to fit in %v s and %v MB. The exponent is the slope of log time against log n "+
-			"over its last two sizes, and the memory is what its largest prediction allocates. The inducing-point GP has 64 such points.", r.Seconds, r.Megabytes),
+			"over its last hundredfold in n, and the memory is what its largest prediction allocates. The inducing-point GP has 64 such points.", r.Seconds, r.Megabytes),
 	}}
 	for _, n := range shown {
 		table.Columns = append(table.Columns, reports.Column{Title: fmt.Sprintf("n = %.0f", n), Digits: map[bool]int{true: 3, false: 1}[n < 1000]})
@@ -154,7 +154,8 @@ func scalingReport(preset Preset, records Records) ([]reports.Table, []reports.F
 				row.Cells[j] = reports.Given(1000*seconds[k], 0)
 			}
 		}
-		row.Cells = append(row.Cells, quoted("", sizes[last], math.Log(seconds[last]/seconds[last-1])/math.Log(sizes[last]/sizes[last-1]), record.series("megabytes")[last]).Cells...)
+		from := max(last-4, 0)
+		row.Cells = append(row.Cells, quoted("", sizes[last], math.Log(seconds[last]/seconds[from])/math.Log(sizes[last]/sizes[from]), record.series("megabytes")[last]).Cells...)
 		rows, panel.Series = append(rows, row), append(panel.Series, reports.Series{Label: title(model.name), Colour: reports.Colour(i), X: sizes, Y: seconds})
 	}
 	table.Groups = []reports.Group{{Rows: rows}}
