@@ -40,7 +40,7 @@ func withKVV(s np.Spec) np.Spec {
 
 var regressionEntrants = []entrant{
 	{"cnp", "", effort{harmonic, 3000, 16, 32, 0.5, 3}, effort{wide, 30_000, 32, 32, 0.5, 90}},
-	{"np", "", effort{harmonic, 1500, 16, 16, 0.5, 4}, effort{harmonic, 20_000, 32, 16, 0.5, 90}},
+	{"np", "", effort{harmonic, 1500, 16, 48, 0.5, 5}, effort{harmonic, 16_000, 32, 48, 0.5, 130}},
 	{"acnp", "", effort{tokens, 1200, 16, 32, 0.5, 3}, effort{tokens, 20_000, 16, 32, 0.5, 50}},
 	{"anp", "", effort{tokens, 1200, 16, 16, 0.5, 4}, effort{tokens, 20_000, 16, 16, 0.5, 75}},
 	{"convcnp", "", effort{far, 3000, 8, 48, 1, 5}, effort{np.Spec{ReceptiveField: 5, Capacity: 2, Depth: 2, MultiScale: true}, 64_000, 16, 48, 1, 560}},

@@ -80,11 +80,11 @@ func newPlot() *plot.Plot {
 	return p
 }
 
-// roundTicks marks three to six multiples of 1, 2 or 5 times a power of ten.
+// roundTicks marks up to seven multiples of 1, 2 or 5 times a power of ten.
 func roundTicks(lo, hi float64) (ticks []plot.Tick) {
-	step := math.Pow(10, math.Floor(math.Log10((hi-lo)/5.5)))
+	step := math.Pow(10, math.Floor(math.Log10((hi-lo)/6.5)))
 	for _, factor := range []float64{2, 2.5, 2} {
-		if (hi-lo)/step > 5.5 {
+		if (hi-lo)/step > 6.5 {
 			step *= factor
 		}
 	}
