@@ -39,7 +39,7 @@ func gnpReport(preset Preset, records Records) (tables []reports.Table, figures 
 
 // gnpNotes states the budgets, estimators and departures, as the records have them.
 func gnpNotes(preset Preset, records Records) ([]string, error) {
-	notes, err := methodNotes(preset, records, "test tasks, with 0 to 10 context points")
+	notes, err := methodNotes(preset, records, "test tasks of 0 to 10 context points")
 	departures := "each task has its own grid and its own context size; the last weights are tested, not the best; " +
 		"the beyond-range tasks are the interpolation tasks shifted by 4; the autoregressive row is ours. "
 	if preset == Paper {
