@@ -43,7 +43,7 @@ func gnpNotes(preset Preset, records Records) ([]string, error) {
 	departures := "each task has its own grid and its own context size; the last weights are tested, not the best; " +
 		"the beyond-range tasks are the interpolation tasks shifted by 4; the autoregressive row is ours. "
 	if preset == Paper {
-		departures += "The GNP's first-epoch ridge is set for each task."
+		departures += "The GNP's first-epoch ridge is set for each task, and dense layers start normal, not uniform."
 	} else {
 		departures += "The networks are smaller and residual, with other grids and receptive fields, a floor of 0.001 on deviations, harmonics of x for the ANP on periodic data, " +
 			"and for the GNP a banded covariance root. They are trained with Muon and Adam, on a schedule, with more small contexts, and predict on padded grids."
