@@ -8,6 +8,7 @@ import (
 
 	"github.com/nplab/nplab/experiments/data"
 	"github.com/nplab/nplab/gp"
+	"github.com/nplab/nplab/np"
 	"github.com/nplab/nplab/process"
 )
 
@@ -29,30 +30,38 @@ func gnpJobs(preset Preset) (jobs []Job, err error) {
 	tasks := byPreset(preset, 512, 2048, 5000)
 	for _, g := range data.Generators() {
 		if g.Truth != nil {
-			jobs = append(jobs, gnpSettings{trial{TestTasks: tasks}}.job(g))
+			jobs = append(jobs, gnpSettings{trial{TestTasks: tasks}}.truthJob(g))
 		}
 		for _, model := range gnpModels {
 			s := gnpSettings{trial{Scoring: scoringFor(preset), TestTasks: tasks}}
 			if s.Plan, err = gnpPlan(preset, model, g); err != nil {
 				return nil, err
 			}
-			jobs = append(jobs, s.job(g))
+			jobs = append(jobs, s.modelJob(g))
 		}
 	}
 	return jobs, nil
 }
 
-func (s gnpSettings) job(g data.Generator) Job {
-	if s.Architecture.Name == "" {
-		return Job{Dataset: g.Name, Model: "gp", Settings: s, Cost: float64(s.TestTasks) / 2000, Run: func(ctx context.Context, w *Workspace) error {
-			return s.evaluate(ctx, w, g, 1, contender{"gp", g.Truth, Scoring{}}, contender{"gp-diagonal", gp.Diagonal{Process: *g.Truth}, Scoring{}})
-		}}
-	}
+func (s gnpSettings) truthJob(g data.Generator) Job {
+	return Job{Dataset: g.Name, Model: "gp", Settings: s, Cost: float64(s.TestTasks) / 2000, Run: func(ctx context.Context, w *Workspace) error {
+		return s.evaluate(ctx, w, g, 1, contender{"gp", g.Truth, Scoring{}}, contender{"gp-diagonal", gp.Diagonal{Process: *g.Truth}, Scoring{}})
+	}}
+}
+
+func (s gnpSettings) modelJob(g data.Generator) Job {
+	name := s.Architecture.Name
 	training, scoring := s.cost(g)
-	return Job{
-		Dataset: g.Name, Model: s.Architecture.Name, Seed: s.Training.Seed, Settings: s, Cost: training + scoring,
-		Run: func(ctx context.Context, w *Workspace) error { return s.run(ctx, w, g, training/(training+scoring)) },
-	}
+	s.trainingShare = training / (training + scoring)
+	return s.job(g.Name, name, s, training+scoring, s.Source(g), func(ctx context.Context, w *Workspace, m *np.Model, share float64) error {
+		contenders := []contender{{name, m, s.Scoring}}
+		if name == "convcnp" {
+			rolledOut := s.Scoring
+			rolledOut.Autoregressive = true
+			contenders = append(contenders, contender{"convcnp-ar", m, rolledOut})
+		}
+		return s.evaluate(ctx, w, g, share, contenders...)
+	})
 }
 
 // contender is a row of the table.
@@ -60,21 +69,6 @@ type contender struct {
 	name      string
 	predictor process.Predictor
 	scoring   Scoring
-}
-
-func (s gnpSettings) run(ctx context.Context, w *Workspace, g data.Generator, trainingShare float64) error {
-	w.Stage(trainingShare)
-	model, err := w.Train(ctx, s.Recipe, s.Source(g))
-	if err != nil {
-		return err
-	}
-	contenders := []contender{{s.Architecture.Name, model, s.Scoring}}
-	if s.Architecture.Name == "convcnp" {
-		rolledOut := s.Scoring
-		rolledOut.Autoregressive = true
-		contenders = append(contenders, contender{"convcnp-ar", model, rolledOut})
-	}
-	return s.evaluate(ctx, w, g, 1-trainingShare, contenders...)
 }
 
 // evaluate scores the contenders in every setting, and sketches the first.

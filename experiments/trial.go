@@ -1,6 +1,7 @@
 package experiments
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/nplab/nplab/np"
@@ -16,6 +17,8 @@ type trial struct {
 	// PriorSamples says that a latent model is judged by its predictions alone, and
 	// not by a bound that sees the targets.
 	PriorSamples bool `json:"priorSamples,omitzero"`
+
+	trainingShare float64 // Of the job's time, for its progress bar. Zero means 0.85.
 }
 
 func scoringFor(preset Preset) Scoring {
@@ -27,7 +30,7 @@ func scoringFor(preset Preset) Scoring {
 func (t trial) job(dataset, model string, settings any, cost float64, source process.Source,
 	evaluate func(ctx context.Context, w *Workspace, m *np.Model, share float64) error,
 ) Job {
-	const trainingShare = 0.85
+	trainingShare := cmp.Or(t.trainingShare, 0.85)
 	return Job{Dataset: dataset, Model: model, Seed: t.Training.Seed, Settings: settings, Cost: cost, Run: func(ctx context.Context, w *Workspace) error {
 		w.Stage(trainingShare)
 		m, err := w.Train(ctx, t.Recipe, source)
