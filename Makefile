@@ -6,7 +6,7 @@ export CGO_ENABLED = 0
 NPLAB := bin/nplab$(shell go env GOEXE)
 LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
-.PHONY: help build reproduce reports test lint bench generate clean
+.PHONY: help build reproduce reports models test lint bench generate clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -20,6 +20,9 @@ reproduce: build ## Train and test the models, and write the tables and figures
 
 reports: build ## Write the tables and figures from the stored records
 	$(NPLAB) report --preset "$(PRESET)" --out "$(OUT)"
+
+models: ## Train the shipped models again
+	go run ./results/models/train $(MODELS)
 
 test: ## Run all the tests
 	go test ./...

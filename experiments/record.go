@@ -25,6 +25,10 @@ type Record struct {
 	Model    string          `json:"model"`
 	Seed     uint64          `json:"seed"`
 	Settings json.RawMessage `json:"settings"`
+	// Repeat counts further runs of a job, whose seeds lie that far above the one in its settings.
+	Repeat int `json:"repeat,omitzero"`
+	// Data identifies the real data that the job read, if any.
+	Data string `json:"data,omitzero"`
 
 	Version  string        `json:"version"`  // Of the code.
 	Numerics int           `json:"numerics"` // See np.Numerics.
@@ -62,6 +66,16 @@ func widen(values []float32) []float64 {
 		wide[i] = float64(v)
 	}
 	return wide
+}
+
+// job names the record's job within its study, and name its file.
+func (r *Record) job() string { return r.Dataset + "-" + r.Model }
+
+func (r *Record) name() string {
+	if r.Repeat > 0 {
+		return fmt.Sprint(r.job(), ".seed", r.Seed)
+	}
+	return r.job()
 }
 
 func (r *Record) series(name string) []float64 { return widen(r.Series[name]) }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/nplab/nplab/experiments/data"
 	"github.com/nplab/nplab/internal/host"
 	"github.com/nplab/nplab/internal/parallel"
 	"github.com/nplab/nplab/internal/progress"
@@ -28,6 +29,11 @@ import (
 type Runner struct {
 	Dir    string
 	Preset Preset
+	Data   data.Store
+	// Seeds, if above 1, trains each model that many times, for the spread of its scores.
+	Seeds int
+	// Shard runs only a share of the jobs. Shards may share a folder.
+	Shard Shard
 	// Progress, if set, gets bars on a terminal and lines anywhere else.
 	Progress io.Writer
 }
@@ -51,9 +57,19 @@ type attempt struct {
 // studies' results are kept. A job that fails does not stop the others, and
 // leaves its earlier result in place.
 func (r Runner) Run(ctx context.Context, studies ...Study) error {
-	attempts, err := r.plan(studies)
+	all, err := r.plan(studies)
 	if err != nil {
 		return err
+	}
+	if r.Data.Progress == nil {
+		r.Data.Progress = r.Progress
+	}
+	attempts, notice, lacking := r.supply(ctx, r.Shard.share(all))
+	for _, a := range attempts {
+		a.dir = r.workDir(a.record)
+		if err := a.reload(); err != nil {
+			return err
+		}
 	}
 	pending := slices.DeleteFunc(slices.Clone(attempts), func(a *attempt) bool { return !a.record.Finished.IsZero() })
 	var total float64
@@ -61,15 +77,18 @@ func (r Runner) Run(ctx context.Context, studies ...Study) error {
 		total += a.Cost
 	}
 	board := progress.NewBoard(r.Progress, len(pending), total)
+	if notice != "" {
+		board.Printf("%s", notice)
+	}
 	if reused := len(attempts) - len(pending); reused > 0 {
 		board.Printf("%d of %d jobs are already finished in %s", reused, len(attempts), filepath.Join(r.Dir, "runs"))
 	}
 	failures := make([]error, len(pending))
 	start := func(i int, alone bool) {
 		if a := pending[i]; ctx.Err() == nil && a.Alone == alone {
-			bar := board.Start(a.record.Study+" "+a.name(), a.Cost)
-			if err := a.run(ctx, bar.Set); err != nil {
-				failures[i] = fmt.Errorf("%s %s: %w", a.record.Study, a.name(), err)
+			bar := board.Start(a.record.Study+" "+a.record.name(), a.Cost)
+			if err := a.run(ctx, r.Data, bar.Set); err != nil {
+				failures[i] = fmt.Errorf("%s %s: %w", a.record.Study, a.record.name(), err)
 			}
 			bar.Finish(failures[i])
 		}
@@ -82,14 +101,20 @@ func (r Runner) Run(ctx context.Context, studies ...Study) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return errors.Join(append(failures, r.publish(studies, attempts))...)
+	return errors.Join(append(failures, lacking, r.publish(studies, all))...)
 }
 
-// plan lists the jobs, study by study and longest first, with whatever earlier runs
-// have left of them.
+const maxSeeds = 100
+
+// plan lists the jobs, study by study and longest first, each with its repeats.
 func (r Runner) plan(studies []Study) (attempts []*attempt, err error) {
-	if preset, err := FindPreset(string(r.Preset)); err != nil || preset != r.Preset {
+	switch preset, err := FindPreset(string(r.Preset)); {
+	case err != nil || preset != r.Preset:
 		return nil, cmp.Or(err, fmt.Errorf("the preset is spelt %q", preset))
+	case r.Seeds < 0 || r.Seeds > maxSeeds:
+		return nil, fmt.Errorf("cannot run %d seeds; use 1 to %d", r.Seeds, maxSeeds)
+	case r.Shard != Shard{} && !r.Shard.valid():
+		return nil, fmt.Errorf("there is no shard %d of %d", r.Shard.Index, r.Shard.Count)
 	}
 	for _, study := range studies {
 		jobs, err := study.Jobs(r.Preset)
@@ -100,19 +125,23 @@ func (r Runner) plan(studies []Study) (attempts []*attempt, err error) {
 		for _, job := range jobs {
 			settings, err := json.Marshal(job.Settings)
 			if err != nil {
-				return nil, fmt.Errorf("%s %s: %w", study.Name, job.name(), err)
+				return nil, fmt.Errorf("%s %s-%s: %w", study.Name, job.Dataset, job.Model, err)
 			}
-			key := sha256.Sum256(fmt.Appendf(nil, "%d %d %s", np.Numerics, job.Seed, settings))
-			a := &attempt{job, filepath.Join(r.Dir, "runs", string(r.Preset), study.Name, fmt.Sprintf("%s-%x", job.name(), key[:6])), &Record{
-				Study: study.Name, Preset: r.Preset, Dataset: job.Dataset, Model: job.Model, Seed: job.Seed, Settings: settings, Numerics: np.Numerics,
-			}}
-			if err := a.reload(); err != nil {
-				return nil, err
+			for repeat := 0; repeat == 0 || repeat < r.Seeds && job.Seed != 0; repeat++ {
+				attempts = append(attempts, &attempt{Job: job, record: &Record{
+					Study: study.Name, Preset: r.Preset, Dataset: job.Dataset, Model: job.Model,
+					Seed: job.Seed + uint64(repeat), Repeat: repeat, Settings: settings, Numerics: np.Numerics,
+				}})
 			}
-			attempts = append(attempts, a)
 		}
 	}
 	return attempts, nil
+}
+
+// workDir returns the folder of a job's work, named by all that decides its outcome.
+func (r Runner) workDir(record *Record) string {
+	key := sha256.Sum256(fmt.Appendf(nil, "%d %d %s%s", record.Numerics, record.Seed, record.Settings, record.Data))
+	return filepath.Join(r.Dir, "runs", string(r.Preset), record.Study, fmt.Sprintf("%s-%x", record.name(), key[:6]))
 }
 
 func (a *attempt) reload() error {
@@ -125,7 +154,7 @@ func (a *attempt) reload() error {
 	return nil
 }
 
-func (a *attempt) run(ctx context.Context, progress func(float64)) error {
+func (a *attempt) run(ctx context.Context, store data.Store, progress func(float64)) error {
 	if err := os.MkdirAll(a.dir, 0o755); err != nil {
 		return err
 	}
@@ -138,7 +167,7 @@ func (a *attempt) run(ctx context.Context, progress func(float64)) error {
 	if err := a.reload(); err != nil || !a.record.Finished.IsZero() {
 		return err
 	}
-	w := &Workspace{dir: a.dir, record: a.record, saved: time.Now(), progress: progress, limit: math.MaxInt}
+	w := &Workspace{dir: a.dir, store: store, record: a.record, saved: time.Now(), progress: progress, limit: math.MaxInt}
 	a.record.Version, a.record.Hardware = host.Version(), host.Describe()
 	err := a.Run(ctx, w)
 	if err == nil {
@@ -152,9 +181,8 @@ func (a *attempt) run(ctx context.Context, progress func(float64)) error {
 func (r Runner) publish(studies []Study, attempts []*attempt) error {
 	current := map[string]bool{}
 	for _, a := range attempts {
-		path := filepath.Join(r.ResultsDir(), a.record.Study, a.name()+".json")
-		if current[path] = true; !a.record.Finished.IsZero() {
-			if err := a.record.Save(path); err != nil {
+		if current[a.record.Study+"/"+a.record.job()] = true; !a.record.Finished.IsZero() {
+			if err := a.record.Save(filepath.Join(r.ResultsDir(), a.record.Study, a.record.name()+".json")); err != nil {
 				return err
 			}
 		}
@@ -165,8 +193,8 @@ func (r Runner) publish(studies []Study, attempts []*attempt) error {
 			return err
 		}
 		for _, path := range paths {
-			if _, err := LoadRecord(path); !current[path] && err == nil { // Any other file is not ours to remove.
-				if err := os.Remove(path); err != nil {
+			if record, err := LoadRecord(path); err == nil && !current[study.Name+"/"+record.job()] { // Any other file is not ours to remove.
+				if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 					return err
 				}
 			}

@@ -38,7 +38,7 @@ func TestEveryStudyFillsItsReport(t *testing.T) {
 	rows := map[string]int{"gnp": 93, "regression": 258, "thompson": 18, "bandit": 120, "fnp": 12, "snp": 186, "scaling": 0}
 	for _, study := range Studies() {
 		t.Run(study.Name, func(t *testing.T) {
-			r := Runner{Dir: t.TempDir(), Preset: Quick}
+			r := Runner{Dir: t.TempDir(), Preset: Quick, Data: data.Store{Dir: t.TempDir(), Offline: true}}
 			check(t, r.Run(t.Context(), tiny(study)))
 			if text := summary(r, study); strings.Count(text, "\n")-1 != rows[study.Name] {
 				t.Errorf("the summary should have %d rows:\n%s", rows[study.Name], text)
@@ -83,10 +83,10 @@ func TestEveryPresetHasItsJobs(t *testing.T) {
 		for _, preset := range []Preset{Quick, Standard, Paper} {
 			seen := map[string]bool{}
 			for _, a := range must(Runner{Dir: t.TempDir(), Preset: preset}.plan([]Study{study})) {
-				if seen[a.name()] || !(a.Cost > 0) {
-					t.Errorf("%s, %s: %s is repeated or costs %v", study.Name, preset, a.name(), a.Cost)
+				if seen[a.record.name()] || !(a.Cost > 0) {
+					t.Errorf("%s, %s: %s is repeated or costs %v", study.Name, preset, a.record.name(), a.Cost)
 				}
-				seen[a.name()] = true
+				seen[a.record.name()] = true
 				var settings trial
 				if check(t, a.record.decode(&settings)); settings.Architecture.Encoder != nil {
 					must(settings.Build())

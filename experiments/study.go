@@ -47,7 +47,8 @@ type Study struct {
 // Job trains and evaluates one model on one data set with one seed.
 type Job struct {
 	Dataset, Model string
-	Seed           uint64
+	// Seed is that of the training. Zero means that there is none to vary.
+	Seed uint64
 	// Settings is stored as JSON, and must hold everything that decides the
 	// outcome: work in progress is reused only if it is the same.
 	Settings any
@@ -56,10 +57,11 @@ type Job struct {
 	Cost float64
 	// Alone makes the job wait until no other is running, as a timing must.
 	Alone bool
-	Run   func(context.Context, *Workspace) error
+	// Needs, if set, is the real data that the job reads from [Workspace.Data].
+	// InsteadOf makes it a stand-in, which runs only if those data are missing.
+	Needs, InsteadOf *Need
+	Run              func(context.Context, *Workspace) error
 }
-
-func (j Job) name() string { return j.Dataset + "-" + j.Model }
 
 var studies = []Study{gnpStudy, regressionStudy, thompsonStudy, banditStudy, fnpStudy, snpStudy, scalingStudy}
 

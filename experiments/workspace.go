@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/nplab/nplab/experiments/data"
 	"github.com/nplab/nplab/internal/parallel"
 	"github.com/nplab/nplab/np"
 	"github.com/nplab/nplab/process"
@@ -22,6 +23,7 @@ const saveEvery = 5 * time.Second
 // they go, so a job that is run again continues where it stopped.
 type Workspace struct {
 	dir      string
+	store    data.Store
 	record   *Record
 	saved    time.Time
 	progress func(fraction float64)
@@ -30,6 +32,9 @@ type Workspace struct {
 	// limit bounds the steps and the test tasks. Only tests lower it.
 	limit int
 }
+
+// Data returns the store of real data sets.
+func (w *Workspace) Data() data.Store { return w.store }
 
 // Stage starts a part of the job that takes about the given share of its time.
 // Progress within the next call of Train or Score is reported against it.
@@ -56,7 +61,7 @@ func (w *Workspace) save() error {
 
 // Train builds and trains the job's model, and records its size and learning curve.
 func (w *Workspace) Train(ctx context.Context, recipe np.Recipe, source process.Source) (*np.Model, error) {
-	recipe.Training.Steps = min(recipe.Training.Steps, w.limit)
+	recipe.Training.Steps, recipe.Training.Seed = min(recipe.Training.Steps, w.limit), recipe.Training.Seed+uint64(w.record.Repeat)
 	model, err := recipe.Build()
 	if err != nil {
 		return nil, err

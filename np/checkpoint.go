@@ -57,14 +57,15 @@ func Load(path string) (*Model, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the checkpoint: %w", err)
 	}
-	m, err := decode(data)
+	m, err := Decode(data)
 	if err != nil {
 		return nil, fmt.Errorf("cannot load checkpoint %s: %w", path, err)
 	}
 	return m, nil
 }
 
-func decode(data []byte) (*Model, error) {
+// Decode is [Load] for the content of a file.
+func Decode(data []byte) (*Model, error) {
 	f, err := checkpoint.Open(data, checkpointKind)
 	if err != nil {
 		return nil, err

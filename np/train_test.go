@@ -179,7 +179,7 @@ func FuzzDecode(f *testing.F) {
 		if file, err := safetensors.Decode(data); err == nil && file.Metadata != nil { // Let the mutation past the checksum.
 			data = checkpoint.File{File: file}.Seal()
 		}
-		if m, err := decode(data); (m == nil) && err == nil {
+		if m, err := Decode(data); (m == nil) && err == nil {
 			t.Error("neither a model nor an error")
 		}
 	})

@@ -24,6 +24,7 @@ type Panel struct {
 	Heat                  *Heat    // Drawn beneath them.
 	YMin, YMax            float64  // Equal values fit the data.
 	LogX, LogY            bool
+	XTime                 bool // Labels x, in Unix seconds, with dates and times in UTC.
 }
 
 // Series is a curve, a set of points or a band.
@@ -80,23 +81,6 @@ func newPlot() *plot.Plot {
 	return p
 }
 
-// roundTicks marks up to seven multiples of 1, 2 or 5 times a power of ten.
-func roundTicks(lo, hi float64) (ticks []plot.Tick) {
-	step := math.Pow(10, math.Floor(math.Log10((hi-lo)/6.5)))
-	for _, factor := range []float64{2, 2.5, 2} {
-		if (hi-lo)/step > 6.5 {
-			step *= factor
-		}
-	}
-	first := math.Ceil(lo/step - 1e-9)
-	for i := range 7 {
-		if v := (first + float64(i) + 0) * step; v <= hi+1e-9*step {
-			ticks = append(ticks, plot.Tick{Value: v, Label: fmt.Sprintf("%.12g", v)})
-		}
-	}
-	return ticks
-}
-
 // Plot returns the panel as a gonum plot, for further work.
 func (p Panel) Plot() (*plot.Plot, error) { return p.plot(Figure{Panels: []Panel{p}}.colourLimit()) }
 
@@ -120,6 +104,9 @@ func (p Panel) plot(colourLimit float64) (*plot.Plot, error) {
 			return nil, fmt.Errorf("series %q: %w", s.Label, err)
 		}
 		out.Add(drawn)
+	}
+	if p.XTime {
+		out.X.Tick.Marker = plot.TickerFunc(timeTicks)
 	}
 	if p.YMin < p.YMax {
 		out.Y.Min, out.Y.Max = p.YMin, p.YMax

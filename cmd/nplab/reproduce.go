@@ -29,11 +29,13 @@ func reproduceCommand() *cobra.Command {
 			"A run that was stopped continues from the work in runs/. Delete that folder to start afresh.",
 	}
 	runner := runnerFlags(c)
+	dataDir := c.Flags().String("data", "", "folder of the real data sets (default: $NPLAB_DATA, then nplab in your cache folder)")
 	c.RunE = func(c *cobra.Command, args []string) error {
 		r, err := runner()
 		if err != nil {
 			return err
 		}
+		r.Data.Dir = *dataDir
 		studies := experiments.Studies()
 		var chosen []string
 		for _, name := range args {

@@ -1,0 +1,79 @@
+package experiments
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/nplab/nplab/experiments/data"
+)
+
+// Need is a real data set that jobs read. If it is missing their stored results are
+// kept, and all other jobs run. Preset quick then succeeds, and the others fail.
+type Need struct {
+	Name string
+	// Optional lets every preset succeed without the data.
+	Optional bool
+	// Find makes sure that the data are in the store, or fails with [data.ErrMissing].
+	// It returns a short text that differs if the data do: work is reused only for the
+	// same. It is called before any job runs, so it should leave the reading to them.
+	Find func(context.Context, data.Store) (identity string, err error)
+}
+
+// finding is the outcome of a need's Find.
+type finding struct {
+	identity string
+	err      error
+}
+
+func (f finding) missing() bool { return errors.Is(f.err, data.ErrMissing) }
+
+// supply looks for the data that the attempts need. It returns those that can run,
+// a line on what is missing, and the error with which the run must end.
+func (r Runner) supply(ctx context.Context, attempts []*attempt) (runnable []*attempt, notice string, err error) {
+	var needs []*Need
+	found := map[string]*finding{}
+	for _, a := range attempts {
+		for _, need := range []*Need{a.Needs, a.InsteadOf} {
+			if need != nil && found[need.Name] == nil {
+				needs, found[need.Name] = append(needs, need), new(finding)
+			}
+		}
+	}
+	var searches sync.WaitGroup // Side by side, so that a dead network costs one time-out.
+	for _, need := range needs {
+		searches.Go(func() { f := found[need.Name]; f.identity, f.err = need.Find(ctx, r.Data) })
+	}
+	searches.Wait()
+
+	var standIns, missing []string
+	for _, a := range attempts {
+		if a.Needs != nil && found[a.Needs.Name].err != nil || a.InsteadOf != nil && !found[a.InsteadOf.Name].missing() {
+			continue
+		}
+		if a.Needs != nil {
+			a.record.Data = found[a.Needs.Name].identity
+		}
+		if a.InsteadOf != nil && !slices.Contains(standIns, a.Dataset) {
+			standIns = append(standIns, a.Dataset)
+		}
+		runnable = append(runnable, a)
+	}
+	for _, need := range needs {
+		if f := found[need.Name]; f.missing() && (need.Optional || r.Preset == Quick) {
+			missing = append(missing, fmt.Sprintf("%s: %v", need.Name, f.err))
+		} else if f.err != nil {
+			err = errors.Join(err, fmt.Errorf("the jobs on %s did not run: %w", need.Name, f.err))
+		}
+	}
+	if missing != nil {
+		notice = "Going on without " + strings.Join(missing, ". Without ") + "."
+	}
+	if standIns != nil {
+		notice = "Running on the built-in " + strings.Join(standIns, " and ") + " in place of real data. " + notice
+	}
+	return runnable, notice, err
+}

@@ -1,0 +1,44 @@
+// Package models holds the small trained models that ship inside nplab.
+// `make models` trains them again.
+package models
+
+import (
+	"embed"
+	"fmt"
+	"strings"
+
+	"github.com/nplab/nplab/internal/names"
+	"github.com/nplab/nplab/np"
+)
+
+//go:embed shipped
+var shipped embed.FS
+
+const extension = ".safetensors"
+
+// Names lists the shipped models.
+func Names() (all []string) {
+	entries, _ := shipped.ReadDir("shipped") // It is compiled in.
+	for _, entry := range entries {
+		if name, ok := strings.CutSuffix(entry.Name(), extension); ok {
+			all = append(all, name)
+		}
+	}
+	return all
+}
+
+// Load returns a new copy of a shipped neural process.
+func Load(name string) (*np.Model, error) { return load(name, np.Decode) }
+
+func load[Model any](name string, decode func([]byte) (*Model, error)) (*Model, error) {
+	name, err := names.Parse("shipped model", name, Names()...)
+	if err != nil {
+		return nil, err
+	}
+	data, _ := shipped.ReadFile("shipped/" + name + extension)
+	m, err := decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("cannot load %s: %w", name, err)
+	}
+	return m, nil
+}
