@@ -11,7 +11,7 @@ type backend struct {
 	gemm64         gemmKernel[float64]
 	exp32          func(x []float32, lowest, highest float32)
 	exp64          func(x []float64, lowest, highest float64)
-	taps           func(dst, src, weights, bias []float32, height, width, pitch int)
+	taps           func(dst, src, weights, bias []float32, rows []int, cells, channels, width int)
 	tapsGrad       func(dWeights, dDst, src []float32, offsets []int)
 	combine        func(dst, x, y []float32, rows, cols, dstStride, xStride, yStride int, a, b float32)
 	mul            func(dst, x, y []float32)

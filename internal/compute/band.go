@@ -1,5 +1,7 @@
 package compute
 
+import "sort"
+
 // Band is the shape of an image that keeps only the cells (i, j) with
 // |i − j| ≤ Half, stored row after row. A signal is an image of one row.
 type Band struct{ Rows, Cols, Half int }
@@ -19,3 +21,11 @@ func (b Band) Offset(i int) int {
 
 // Len returns the number of cells.
 func (b Band) Len() int { return b.Offset(b.Rows) }
+
+// RowOf returns the row in which a cell lies.
+func (b Band) RowOf(cell int) int {
+	if b.Half >= max(b.Rows, b.Cols) {
+		return cell / b.Cols
+	}
+	return sort.Search(b.Rows, func(i int) bool { return b.Offset(i+1) > cell })
+}

@@ -39,11 +39,10 @@ func BenchmarkDepthwise(b *testing.B) {
 	}{{Full(1, 385), 64, 1, 17}, {Full(85, 85), 64, 7, 7}, {Band{60, 60, 11}, 16, 5, 5}} {
 		n, taps := c.shape.Len(), c.height*c.width
 		x, y, dx, w, dw := dense(n, c.channels), dense(n, c.channels), dense(n, c.channels), dense(taps, c.channels), dense(taps, c.channels)
-		d := NewDepthwise(new(Scratch), c.shape, 0, c.shape.Rows, c.channels, c.height, c.width)
-		d.PrepareBackward()
+		d, s := Depthwise{c.shape, c.height, c.width}, new(Scratch)
 		name := fmt.Sprintf("%dx%d", c.height, c.width)
-		benchmark(b, name+"/forward", 2*n*taps*c.channels, func() { d.Forward(y, x, w, w.Row(0)) })
-		benchmark(b, name+"/backward", 4*n*taps*c.channels, func() { d.Backward(dx, dw, y, x, w, y) })
+		benchmark(b, name+"/forward", 2*n*taps*c.channels, func() { d.Forward(s, y, 0, x, w, w.Row(0)) })
+		benchmark(b, name+"/backward", 4*n*taps*c.channels, func() { d.Backward(s, dx, dw, y, x, w) })
 	}
 }
 

@@ -189,10 +189,10 @@ func TestDepthwiseMatchesDefinition(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, rng *rand.Rand) {
 		var s Scratch
 		for trial := range 120 {
-			width, side, channels := 1+2*rng.IntN(4), 1+rng.IntN(14), 1+rng.IntN(36)
+			width, side, channels := 1+2*rng.IntN(4), 1+rng.IntN(20), 1+rng.IntN(36)
 			shape, height := Band{side, side, rng.IntN(16)}, width
 			if trial%3 == 0 {
-				shape, height = Full(1, rng.IntN(300)), 1
+				shape, height, width = Full(1, rng.IntN(300)), 1, 1+2*rng.IntN(20)
 			}
 			cells := map[[2]int]int{}
 			for i := range shape.Rows {
@@ -205,12 +205,14 @@ func TestDepthwiseMatchesDefinition(t *testing.T) {
 					}
 				}
 			}
-			image := func() Matrix[float32] { return random[float32](rng, shape.Len(), channels) }
-			x, y, dx, dy, extra := image(), image(), image(), image(), image()
-			filters, dFilters := random[float32](rng, height*width, channels), random[float32](rng, height*width, channels)
+			whole := func(rows int) Matrix[float32] { // With elements after it, which no kernel may touch.
+				return Matrix[float32]{normals[float32](rng, rows*channels+lanes), rows, channels, channels}
+			}
+			x, y, dx, dy := whole(len(cells)), whole(len(cells)), whole(len(cells)), whole(len(cells))
+			filters, dFilters := whole(height*width), whole(height*width)
 			bias := normals[float32](rng, channels)
 			wantY := y.clone().fill(func(_, c int) float64 { return float64(bias[c]) })
-			wantDx, wantDFilters := dx.clone().fill(extra.at), dFilters.clone()
+			wantDx, wantDFilters := dx.clone().fill(func(_, _ int) float64 { return 0 }), dFilters.clone()
 			for cell, out := range cells {
 				for tap := range height * width {
 					in, ok := cells[[2]int{cell[0] + tap/width - height/2, cell[1] + tap%width - width/2}]
@@ -221,16 +223,10 @@ func TestDepthwiseMatchesDefinition(t *testing.T) {
 					}
 				}
 			}
-			mark := s.Mark()
-			cut := rng.IntN(shape.Rows + 1)
-			for _, rows := range [][2]int{{0, cut}, {cut, shape.Rows}} {
-				d := NewDepthwise(&s, shape, rows[0], rows[1], channels, height, width)
-				d.Forward(y.RowRange(shape.Offset(rows[0]), shape.Offset(rows[1])), x, filters, bias)
-			}
-			d := NewDepthwise(&s, shape, 0, shape.Rows, channels, height, width)
-			d.PrepareBackward()
-			d.Backward(dx, dFilters, dy, x, filters, extra)
-			s.Release(mark)
+			d, cut := Depthwise{shape, height, width}, rng.IntN(y.Rows+1)
+			d.Forward(&s, y.RowRange(cut, y.Rows), cut, x, filters, bias)
+			d.Forward(&s, y.RowRange(0, cut), 0, x, filters, bias)
+			d.Backward(&s, dx, dFilters, dy, x, filters)
 			checkClose(t, "y", y.Data, wantY.Data, 1e-4)
 			checkClose(t, "dx", dx.Data, wantDx.Data, 1e-4)
 			checkClose(t, "dFilters", dFilters.Data, wantDFilters.Data, 1e-4)

@@ -17,7 +17,7 @@ func gemm64AVX2(c []float64, a []float64, b []float64, start []float64, m int, n
 func exp64AVX2(x []float64, lowest float64, highest float64)
 
 //go:noescape
-func taps32AVX2(dst []float32, src []float32, weights []float32, bias []float32, height int, width int, pitch int)
+func taps32AVX2(dst []float32, src []float32, weights []float32, bias []float32, rows []int, cells int, channels int, width int)
 
 //go:noescape
 func tapsGrad32AVX2(dWeights []float32, dDst []float32, src []float32, offsets []int)
@@ -53,7 +53,7 @@ func gemm64AVX512(c []float64, a []float64, b []float64, start []float64, m int,
 func exp64AVX512(x []float64, lowest float64, highest float64)
 
 //go:noescape
-func taps32AVX512(dst []float32, src []float32, weights []float32, bias []float32, height int, width int, pitch int)
+func taps32AVX512(dst []float32, src []float32, weights []float32, bias []float32, rows []int, cells int, channels int, width int)
 
 //go:noescape
 func tapsGrad32AVX512(dWeights []float32, dDst []float32, src []float32, offsets []int)

@@ -12,7 +12,11 @@ DATA tailMask<>+32(SB)/8, $0x0000000000000000
 DATA tailMask<>+40(SB)/8, $0x0000000000000000
 DATA tailMask<>+48(SB)/8, $0x0000000000000000
 DATA tailMask<>+56(SB)/8, $0x0000000000000000
-GLOBL tailMask<>(SB), RODATA|NOPTR, $64
+DATA tailMask<>+64(SB)/8, $0x0000000000000000
+DATA tailMask<>+72(SB)/8, $0x0000000000000000
+DATA tailMask<>+80(SB)/8, $0x0000000000000000
+DATA tailMask<>+88(SB)/8, $0x0000000000000000
+GLOBL tailMask<>(SB), RODATA|NOPTR, $96
 
 // func gemm32AVX2(c []float32, a []float32, b []float32, start []float32, m int, n int, k int, cStride int, aRowStep int, aColStep int, bStride int, startStride int, alpha float32, slope float32)
 // Requires: AVX, CMOV, FMA3
@@ -2032,176 +2036,95 @@ GLOBL f0x3fe0000000000000<>(SB), RODATA|NOPTR, $8
 DATA f0x3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
 GLOBL f0x3ff0000000000000<>(SB), RODATA|NOPTR, $8
 
-// func taps32AVX2(dst []float32, src []float32, weights []float32, bias []float32, height int, width int, pitch int)
-// Requires: AVX, FMA3
-TEXT ·taps32AVX2(SB), NOSPLIT, $0-120
-	MOVQ dst_base+0(FP), AX
-	MOVQ src_base+24(FP), CX
-	MOVQ bias_base+72(FP), DX
-	MOVQ pitch+112(FP), BX
-	SHLQ $0x02, BX
-	MOVQ dst_len+8(FP), SI
-	CMPQ SI, $+128
+// func taps32AVX2(dst []float32, src []float32, weights []float32, bias []float32, rows []int, cells int, channels int, width int)
+// Requires: AVX, CMOV, FMA3
+TEXT ·taps32AVX2(SB), NOSPLIT, $16-144
+	MOVQ channels+128(FP), AX
+	MOVQ AX, (SP)
+	MOVQ $0x00000000, 8(SP)
+	CMPQ (SP), $+8
 	JL   l110
 
 l109:
-	VMOVUPS (DX), Y0
-	VMOVUPS (DX), Y1
-	VMOVUPS (DX), Y2
-	VMOVUPS (DX), Y3
-	VMOVUPS (DX), Y4
-	VMOVUPS (DX), Y5
-	VMOVUPS (DX), Y6
-	VMOVUPS (DX), Y7
-	MOVQ    weights_base+48(FP), DI
-	MOVQ    CX, R8
-	MOVQ    height+96(FP), R9
-
-l111:
-	MOVQ    R8, R10
-	VMOVUPS (R10), Y8
-	VMOVUPS 64(R10), Y9
-	VMOVUPS 128(R10), Y10
-	VMOVUPS 192(R10), Y11
-	VMOVUPS 256(R10), Y12
-	VMOVUPS 320(R10), Y13
-	VMOVUPS 384(R10), Y14
-	MOVQ    width+104(FP), R11
+	MOVQ dst_base+0(FP), AX
+	MOVQ cells+120(FP), CX
+	MOVQ channels+128(FP), DX
+	SHLQ $0x02, DX
+	MOVQ 8(SP), BX
 
 l112:
-	VMOVUPS     (DI), Y15
-	VFMADD231PS Y8, Y15, Y0
-	VMOVUPS     448(R10), Y8
-	VFMADD231PS Y9, Y15, Y1
-	VFMADD231PS Y10, Y15, Y2
-	VFMADD231PS Y11, Y15, Y3
-	VFMADD231PS Y12, Y15, Y4
-	VFMADD231PS Y13, Y15, Y5
-	VFMADD231PS Y14, Y15, Y6
-	VFMADD231PS Y8, Y15, Y7
-	ADDQ        $+64, DI
-	DECQ        R11
-	JZ          l113
-	VMOVUPS     (DI), Y15
-	VFMADD231PS Y9, Y15, Y0
-	VMOVUPS     512(R10), Y9
-	VFMADD231PS Y10, Y15, Y1
-	VFMADD231PS Y11, Y15, Y2
-	VFMADD231PS Y12, Y15, Y3
-	VFMADD231PS Y13, Y15, Y4
-	VFMADD231PS Y14, Y15, Y5
-	VFMADD231PS Y8, Y15, Y6
-	VFMADD231PS Y9, Y15, Y7
-	ADDQ        $+64, DI
-	DECQ        R11
-	JZ          l113
-	VMOVUPS     (DI), Y15
-	VFMADD231PS Y10, Y15, Y0
-	VMOVUPS     576(R10), Y10
-	VFMADD231PS Y11, Y15, Y1
-	VFMADD231PS Y12, Y15, Y2
-	VFMADD231PS Y13, Y15, Y3
-	VFMADD231PS Y14, Y15, Y4
-	VFMADD231PS Y8, Y15, Y5
-	VFMADD231PS Y9, Y15, Y6
-	VFMADD231PS Y10, Y15, Y7
-	ADDQ        $+64, DI
-	DECQ        R11
-	JZ          l113
-	VMOVUPS     (DI), Y15
-	VFMADD231PS Y11, Y15, Y0
-	VMOVUPS     640(R10), Y11
-	VFMADD231PS Y12, Y15, Y1
-	VFMADD231PS Y13, Y15, Y2
-	VFMADD231PS Y14, Y15, Y3
-	VFMADD231PS Y8, Y15, Y4
-	VFMADD231PS Y9, Y15, Y5
-	VFMADD231PS Y10, Y15, Y6
-	VFMADD231PS Y11, Y15, Y7
-	ADDQ        $+64, DI
-	DECQ        R11
-	JZ          l113
-	VMOVUPS     (DI), Y15
-	VFMADD231PS Y12, Y15, Y0
-	VMOVUPS     704(R10), Y12
-	VFMADD231PS Y13, Y15, Y1
-	VFMADD231PS Y14, Y15, Y2
-	VFMADD231PS Y8, Y15, Y3
-	VFMADD231PS Y9, Y15, Y4
-	VFMADD231PS Y10, Y15, Y5
-	VFMADD231PS Y11, Y15, Y6
-	VFMADD231PS Y12, Y15, Y7
-	ADDQ        $+64, DI
-	DECQ        R11
-	JZ          l113
-	VMOVUPS     (DI), Y15
-	VFMADD231PS Y13, Y15, Y0
-	VMOVUPS     768(R10), Y13
-	VFMADD231PS Y14, Y15, Y1
-	VFMADD231PS Y8, Y15, Y2
-	VFMADD231PS Y9, Y15, Y3
-	VFMADD231PS Y10, Y15, Y4
-	VFMADD231PS Y11, Y15, Y5
-	VFMADD231PS Y12, Y15, Y6
-	VFMADD231PS Y13, Y15, Y7
-	ADDQ        $+64, DI
-	DECQ        R11
-	JZ          l113
-	VMOVUPS     (DI), Y15
-	VFMADD231PS Y14, Y15, Y0
-	VMOVUPS     832(R10), Y14
-	VFMADD231PS Y8, Y15, Y1
-	VFMADD231PS Y9, Y15, Y2
-	VFMADD231PS Y10, Y15, Y3
-	VFMADD231PS Y11, Y15, Y4
-	VFMADD231PS Y12, Y15, Y5
-	VFMADD231PS Y13, Y15, Y6
-	VFMADD231PS Y14, Y15, Y7
-	ADDQ        $+64, DI
-	DECQ        R11
-	JZ          l113
-	ADDQ        $+448, R10
-	JMP         l112
-
-l113:
-	ADDQ    BX, R8
-	DECQ    R9
-	JNZ     l111
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 64(AX)
-	VMOVUPS Y2, 128(AX)
-	VMOVUPS Y3, 192(AX)
-	VMOVUPS Y4, 256(AX)
-	VMOVUPS Y5, 320(AX)
-	VMOVUPS Y6, 384(AX)
-	VMOVUPS Y7, 448(AX)
-	VMOVUPS 32(DX), Y0
-	VMOVUPS 32(DX), Y1
-	VMOVUPS 32(DX), Y2
-	VMOVUPS 32(DX), Y3
-	VMOVUPS 32(DX), Y4
-	VMOVUPS 32(DX), Y5
-	VMOVUPS 32(DX), Y6
-	VMOVUPS 32(DX), Y7
+	MOVQ    bias_base+72(FP), SI
 	MOVQ    weights_base+48(FP), DI
-	MOVQ    CX, R8
-	MOVQ    height+96(FP), R9
+	MOVQ    rows_base+96(FP), R8
+	ADDQ    8(SP), SI
+	ADDQ    8(SP), DI
+	VMOVUPS (SI), Y0
+	VMOVUPS (SI), Y1
+	VMOVUPS (SI), Y2
+	VMOVUPS (SI), Y3
+	VMOVUPS (SI), Y4
+	VMOVUPS (SI), Y5
+	VMOVUPS (SI), Y6
+	VMOVUPS (SI), Y7
+	MOVQ    rows_len+104(FP), SI
+	CMPQ    SI, $+3
+	JL      l115
 
 l114:
-	MOVQ    R8, R10
-	VMOVUPS 32(R10), Y8
-	VMOVUPS 96(R10), Y9
-	VMOVUPS 160(R10), Y10
-	VMOVUPS 224(R10), Y11
-	VMOVUPS 288(R10), Y12
-	VMOVUPS 352(R10), Y13
-	VMOVUPS 416(R10), Y14
-	MOVQ    width+104(FP), R11
+	MOVQ    src_base+24(FP), R9
+	MOVQ    (R8), R10
+	LEAQ    (R9)(R10*4), R10
+	MOVQ    8(R8), R9
+	MOVQ    16(R8), R11
+	LEAQ    (BX)(R11*4), R11
+	SHLQ    $0x02, R9
+	LEAQ    tailMask<>+32(SB), R12
+	SUBQ    R10, R12
+	MOVQ    R12, R13
+	CMPQ    R11, R9
+	CMOVQCS R11, R13
+	ADDQ    DX, R11
+	VMOVUPS (R10)(R13*1), Y8
+	MOVQ    R12, R13
+	CMPQ    R11, R9
+	CMOVQCS R11, R13
+	ADDQ    DX, R11
+	VMOVUPS (R10)(R13*1), Y9
+	MOVQ    R12, R13
+	CMPQ    R11, R9
+	CMOVQCS R11, R13
+	ADDQ    DX, R11
+	VMOVUPS (R10)(R13*1), Y10
+	MOVQ    R12, R13
+	CMPQ    R11, R9
+	CMOVQCS R11, R13
+	ADDQ    DX, R11
+	VMOVUPS (R10)(R13*1), Y11
+	MOVQ    R12, R13
+	CMPQ    R11, R9
+	CMOVQCS R11, R13
+	ADDQ    DX, R11
+	VMOVUPS (R10)(R13*1), Y12
+	MOVQ    R12, R13
+	CMPQ    R11, R9
+	CMOVQCS R11, R13
+	ADDQ    DX, R11
+	VMOVUPS (R10)(R13*1), Y13
+	MOVQ    R12, R13
+	CMPQ    R11, R9
+	CMOVQCS R11, R13
+	ADDQ    DX, R11
+	VMOVUPS (R10)(R13*1), Y14
+	MOVQ    width+136(FP), R13
 
-l115:
-	VMOVUPS     32(DI), Y15
+l116:
+	VMOVUPS     (DI), Y15
 	VFMADD231PS Y8, Y15, Y0
-	VMOVUPS     480(R10), Y8
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS     (R10)(R14*1), Y8
 	VFMADD231PS Y9, Y15, Y1
 	VFMADD231PS Y10, Y15, Y2
 	VFMADD231PS Y11, Y15, Y3
@@ -2209,12 +2132,16 @@ l115:
 	VFMADD231PS Y13, Y15, Y5
 	VFMADD231PS Y14, Y15, Y6
 	VFMADD231PS Y8, Y15, Y7
-	ADDQ        $+64, DI
-	DECQ        R11
-	JZ          l116
-	VMOVUPS     32(DI), Y15
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l117
+	VMOVUPS     (DI), Y15
 	VFMADD231PS Y9, Y15, Y0
-	VMOVUPS     544(R10), Y9
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS     (R10)(R14*1), Y9
 	VFMADD231PS Y10, Y15, Y1
 	VFMADD231PS Y11, Y15, Y2
 	VFMADD231PS Y12, Y15, Y3
@@ -2222,12 +2149,16 @@ l115:
 	VFMADD231PS Y14, Y15, Y5
 	VFMADD231PS Y8, Y15, Y6
 	VFMADD231PS Y9, Y15, Y7
-	ADDQ        $+64, DI
-	DECQ        R11
-	JZ          l116
-	VMOVUPS     32(DI), Y15
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l117
+	VMOVUPS     (DI), Y15
 	VFMADD231PS Y10, Y15, Y0
-	VMOVUPS     608(R10), Y10
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS     (R10)(R14*1), Y10
 	VFMADD231PS Y11, Y15, Y1
 	VFMADD231PS Y12, Y15, Y2
 	VFMADD231PS Y13, Y15, Y3
@@ -2235,12 +2166,16 @@ l115:
 	VFMADD231PS Y8, Y15, Y5
 	VFMADD231PS Y9, Y15, Y6
 	VFMADD231PS Y10, Y15, Y7
-	ADDQ        $+64, DI
-	DECQ        R11
-	JZ          l116
-	VMOVUPS     32(DI), Y15
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l117
+	VMOVUPS     (DI), Y15
 	VFMADD231PS Y11, Y15, Y0
-	VMOVUPS     672(R10), Y11
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS     (R10)(R14*1), Y11
 	VFMADD231PS Y12, Y15, Y1
 	VFMADD231PS Y13, Y15, Y2
 	VFMADD231PS Y14, Y15, Y3
@@ -2248,12 +2183,16 @@ l115:
 	VFMADD231PS Y9, Y15, Y5
 	VFMADD231PS Y10, Y15, Y6
 	VFMADD231PS Y11, Y15, Y7
-	ADDQ        $+64, DI
-	DECQ        R11
-	JZ          l116
-	VMOVUPS     32(DI), Y15
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l117
+	VMOVUPS     (DI), Y15
 	VFMADD231PS Y12, Y15, Y0
-	VMOVUPS     736(R10), Y12
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS     (R10)(R14*1), Y12
 	VFMADD231PS Y13, Y15, Y1
 	VFMADD231PS Y14, Y15, Y2
 	VFMADD231PS Y8, Y15, Y3
@@ -2261,12 +2200,16 @@ l115:
 	VFMADD231PS Y10, Y15, Y5
 	VFMADD231PS Y11, Y15, Y6
 	VFMADD231PS Y12, Y15, Y7
-	ADDQ        $+64, DI
-	DECQ        R11
-	JZ          l116
-	VMOVUPS     32(DI), Y15
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l117
+	VMOVUPS     (DI), Y15
 	VFMADD231PS Y13, Y15, Y0
-	VMOVUPS     800(R10), Y13
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS     (R10)(R14*1), Y13
 	VFMADD231PS Y14, Y15, Y1
 	VFMADD231PS Y8, Y15, Y2
 	VFMADD231PS Y9, Y15, Y3
@@ -2274,12 +2217,16 @@ l115:
 	VFMADD231PS Y11, Y15, Y5
 	VFMADD231PS Y12, Y15, Y6
 	VFMADD231PS Y13, Y15, Y7
-	ADDQ        $+64, DI
-	DECQ        R11
-	JZ          l116
-	VMOVUPS     32(DI), Y15
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l117
+	VMOVUPS     (DI), Y15
 	VFMADD231PS Y14, Y15, Y0
-	VMOVUPS     864(R10), Y14
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS     (R10)(R14*1), Y14
 	VFMADD231PS Y8, Y15, Y1
 	VFMADD231PS Y9, Y15, Y2
 	VFMADD231PS Y10, Y15, Y3
@@ -2287,31 +2234,191 @@ l115:
 	VFMADD231PS Y12, Y15, Y5
 	VFMADD231PS Y13, Y15, Y6
 	VFMADD231PS Y14, Y15, Y7
-	ADDQ        $+64, DI
-	DECQ        R11
-	JZ          l116
-	ADDQ        $+448, R10
-	JMP         l115
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l117
+	JMP         l116
 
-l116:
-	ADDQ    BX, R8
-	DECQ    R9
-	JNZ     l114
-	VMOVUPS Y0, 32(AX)
-	VMOVUPS Y1, 96(AX)
-	VMOVUPS Y2, 160(AX)
-	VMOVUPS Y3, 224(AX)
-	VMOVUPS Y4, 288(AX)
-	VMOVUPS Y5, 352(AX)
-	VMOVUPS Y6, 416(AX)
-	VMOVUPS Y7, 480(AX)
-	ADDQ    $+512, AX
-	ADDQ    $+512, CX
-	SUBQ    $+128, SI
-	CMPQ    SI, $+128
-	JGE     l109
+l117:
+	ADDQ $+24, R8
+	SUBQ $+3, SI
+	CMPQ SI, $+3
+	JGE  l114
+
+l115:
+	VMOVUPS Y0, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l111
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l111
+	VMOVUPS Y2, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l111
+	VMOVUPS Y3, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l111
+	VMOVUPS Y4, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l111
+	VMOVUPS Y5, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l111
+	VMOVUPS Y6, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l111
+	VMOVUPS Y7, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l111
+	JMP     l112
+
+l111:
+	ADDQ $+32, 8(SP)
+	SUBQ $+8, (SP)
+	CMPQ (SP), $+8
+	JGE  l109
 
 l110:
+	CMPQ (SP), $+1
+	JL   l119
+
+l118:
+	MOVQ    $0x00000008, AX
+	CMPQ    (SP), AX
+	CMOVQLT (SP), AX
+	LEAQ    tailMask<>+0(SB), CX
+	NEGQ    AX
+	VMOVUPS 32(CX)(AX*4), Y0
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    cells+120(FP), CX
+	MOVQ    channels+128(FP), DX
+	SHLQ    $0x02, DX
+	MOVQ    8(SP), BX
+
+l121:
+	MOVQ       bias_base+72(FP), SI
+	MOVQ       weights_base+48(FP), DI
+	MOVQ       rows_base+96(FP), R8
+	ADDQ       8(SP), SI
+	ADDQ       8(SP), DI
+	VMASKMOVPS (SI), Y0, Y1
+	VMASKMOVPS (SI), Y0, Y2
+	VMASKMOVPS (SI), Y0, Y3
+	VMASKMOVPS (SI), Y0, Y4
+	MOVQ       rows_len+104(FP), SI
+	CMPQ       SI, $+3
+	JL         l124
+
+l123:
+	MOVQ       src_base+24(FP), R9
+	MOVQ       (R8), R10
+	LEAQ       (R9)(R10*4), R10
+	MOVQ       8(R8), R9
+	MOVQ       16(R8), R11
+	LEAQ       (BX)(R11*4), R11
+	SHLQ       $0x02, R9
+	LEAQ       tailMask<>+32(SB), R12
+	SUBQ       R10, R12
+	MOVQ       R12, R13
+	CMPQ       R11, R9
+	CMOVQCS    R11, R13
+	ADDQ       DX, R11
+	VMASKMOVPS (R10)(R13*1), Y0, Y5
+	MOVQ       R12, R13
+	CMPQ       R11, R9
+	CMOVQCS    R11, R13
+	ADDQ       DX, R11
+	VMASKMOVPS (R10)(R13*1), Y0, Y6
+	MOVQ       R12, R13
+	CMPQ       R11, R9
+	CMOVQCS    R11, R13
+	ADDQ       DX, R11
+	VMASKMOVPS (R10)(R13*1), Y0, Y7
+	MOVQ       width+136(FP), R13
+
+l125:
+	VMASKMOVPS  (DI), Y0, Y8
+	VFMADD231PS Y5, Y8, Y1
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMASKMOVPS  (R10)(R14*1), Y0, Y5
+	VFMADD231PS Y6, Y8, Y2
+	VFMADD231PS Y7, Y8, Y3
+	VFMADD231PS Y5, Y8, Y4
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l126
+	VMASKMOVPS  (DI), Y0, Y8
+	VFMADD231PS Y6, Y8, Y1
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMASKMOVPS  (R10)(R14*1), Y0, Y6
+	VFMADD231PS Y7, Y8, Y2
+	VFMADD231PS Y5, Y8, Y3
+	VFMADD231PS Y6, Y8, Y4
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l126
+	VMASKMOVPS  (DI), Y0, Y8
+	VFMADD231PS Y7, Y8, Y1
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMASKMOVPS  (R10)(R14*1), Y0, Y7
+	VFMADD231PS Y5, Y8, Y2
+	VFMADD231PS Y6, Y8, Y3
+	VFMADD231PS Y7, Y8, Y4
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l126
+	JMP         l125
+
+l126:
+	ADDQ $+24, R8
+	SUBQ $+3, SI
+	CMPQ SI, $+3
+	JGE  l123
+
+l124:
+	VMASKMOVPS Y1, Y0, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l120
+	VMASKMOVPS Y2, Y0, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l120
+	VMASKMOVPS Y3, Y0, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l120
+	VMASKMOVPS Y4, Y0, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l120
+	JMP        l121
+
+l120:
+	ADDQ $+32, 8(SP)
+	SUBQ $+7, (SP)
+	SUBQ $+1, (SP)
+	CMPQ (SP), $+1
+	JGE  l118
+
+l119:
 	VZEROUPPER
 	RET
 
@@ -2323,9 +2430,9 @@ TEXT ·tapsGrad32AVX2(SB), NOSPLIT, $0-96
 	MOVQ offsets_base+72(FP), DX
 	MOVQ offsets_len+80(FP), BX
 	CMPQ BX, $+4
-	JL   l118
+	JL   l128
 
-l117:
+l127:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -2345,9 +2452,9 @@ l117:
 	MOVQ   dDst_base+24(FP), R10
 	MOVQ   dDst_len+32(FP), R11
 	CMPQ   R11, $+16
-	JL     l120
+	JL     l130
 
-l119:
+l129:
 	VMOVUPS     (R10), Y8
 	VFMADD231PS (SI), Y8, Y0
 	VFMADD231PS (DI), Y8, Y2
@@ -2365,9 +2472,9 @@ l119:
 	ADDQ        $+64, R10
 	SUBQ        $+16, R11
 	CMPQ        R11, $+16
-	JGE         l119
+	JGE         l129
 
-l120:
+l130:
 	VADDPS  (AX), Y0, Y0
 	VMOVUPS Y0, (AX)
 	VADDPS  32(AX), Y1, Y1
@@ -2388,9 +2495,9 @@ l120:
 	ADDQ    $+32, DX
 	SUBQ    $+4, BX
 	CMPQ    BX, $+4
-	JGE     l117
+	JGE     l127
 
-l118:
+l128:
 	VZEROUPPER
 	RET
 
@@ -2410,13 +2517,13 @@ TEXT ·combine32AVX2(SB), NOSPLIT, $0-120
 	SHLQ         $0x02, DI
 	MOVQ         rows+72(FP), R8
 
-l121:
+l131:
 	MOVQ cols+80(FP), R9
 	XORQ R10, R10
 	CMPQ R9, $+8
-	JL   l123
+	JL   l133
 
-l122:
+l132:
 	VMOVUPS     (CX)(R10*1), Y2
 	VMULPS      Y0, Y2, Y2
 	VMOVUPS     (DX)(R10*1), Y3
@@ -2425,11 +2532,11 @@ l122:
 	ADDQ        $+32, R10
 	SUBQ        $+8, R9
 	CMPQ        R9, $+8
-	JGE         l122
+	JGE         l132
 
-l123:
+l133:
 	CMPQ        R9, $+0
-	JE          l124
+	JE          l134
 	LEAQ        tailMask<>+0(SB), R11
 	NEGQ        R9
 	VMOVUPS     32(R11)(R9*4), Y2
@@ -2439,12 +2546,12 @@ l123:
 	VFMADD231PS Y4, Y1, Y3
 	VMASKMOVPS  Y3, Y2, (AX)(R10*1)
 
-l124:
+l134:
 	ADDQ BX, AX
 	ADDQ SI, CX
 	ADDQ DI, DX
 	DECQ R8
-	JNZ  l121
+	JNZ  l131
 	VZEROUPPER
 	RET
 
@@ -2457,9 +2564,9 @@ TEXT ·mul32AVX2(SB), NOSPLIT, $0-72
 	MOVQ dst_len+8(FP), BX
 	XORQ SI, SI
 	CMPQ BX, $+8
-	JL   l126
+	JL   l136
 
-l125:
+l135:
 	VMOVUPS (CX)(SI*1), Y0
 	VMOVUPS (DX)(SI*1), Y1
 	VMULPS  Y1, Y0, Y0
@@ -2467,11 +2574,11 @@ l125:
 	ADDQ    $+32, SI
 	SUBQ    $+8, BX
 	CMPQ    BX, $+8
-	JGE     l125
+	JGE     l135
 
-l126:
+l136:
 	CMPQ       BX, $+0
-	JE         l127
+	JE         l137
 	LEAQ       tailMask<>+0(SB), DI
 	NEGQ       BX
 	VMOVUPS    32(DI)(BX*4), Y0
@@ -2480,7 +2587,7 @@ l126:
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*1)
 
-l127:
+l137:
 	VZEROUPPER
 	RET
 
@@ -2492,9 +2599,9 @@ TEXT ·leaky32AVX2(SB), NOSPLIT, $0-28
 	MOVQ         x_len+8(FP), CX
 	XORQ         DX, DX
 	CMPQ         CX, $+8
-	JL           l129
+	JL           l139
 
-l128:
+l138:
 	VMOVUPS (AX)(DX*1), Y1
 	VMULPS  Y1, Y0, Y2
 	VMAXPS  Y1, Y2, Y1
@@ -2502,11 +2609,11 @@ l128:
 	ADDQ    $+32, DX
 	SUBQ    $+8, CX
 	CMPQ    CX, $+8
-	JGE     l128
+	JGE     l138
 
-l129:
+l139:
 	CMPQ       CX, $+0
-	JE         l130
+	JE         l140
 	LEAQ       tailMask<>+0(SB), BX
 	NEGQ       CX
 	VMOVUPS    32(BX)(CX*4), Y1
@@ -2515,7 +2622,7 @@ l129:
 	VMAXPS     Y2, Y0, Y2
 	VMASKMOVPS Y2, Y1, (AX)(DX*1)
 
-l130:
+l140:
 	VZEROUPPER
 	RET
 
@@ -2531,9 +2638,9 @@ TEXT ·leakyGrad32AVX2(SB), NOSPLIT, $0-80
 	MOVQ         dx_len+8(FP), BX
 	XORQ         SI, SI
 	CMPQ         BX, $+8
-	JL           l132
+	JL           l142
 
-l131:
+l141:
 	VMOVUPS   (DX)(SI*1), Y3
 	VCMPPS    $0x0e, Y2, Y3, Y3
 	VBLENDVPS Y3, Y0, Y1, Y3
@@ -2543,11 +2650,11 @@ l131:
 	ADDQ      $+32, SI
 	SUBQ      $+8, BX
 	CMPQ      BX, $+8
-	JGE       l131
+	JGE       l141
 
-l132:
+l142:
 	CMPQ       BX, $+0
-	JE         l133
+	JE         l143
 	LEAQ       tailMask<>+0(SB), DI
 	NEGQ       BX
 	VMOVUPS    32(DI)(BX*4), Y3
@@ -2558,7 +2665,7 @@ l132:
 	VMULPS     Y0, Y4, Y4
 	VMASKMOVPS Y4, Y3, (AX)(SI*1)
 
-l133:
+l143:
 	VZEROUPPER
 	RET
 
@@ -2571,20 +2678,20 @@ TEXT ·dot32AVX2(SB), NOSPLIT, $0-52
 	MOVQ   x_len+8(FP), DX
 	XORQ   BX, BX
 	CMPQ   DX, $+8
-	JL     l135
+	JL     l145
 
-l134:
+l144:
 	VMOVUPS     (AX)(BX*1), Y1
 	VMOVUPS     (CX)(BX*1), Y2
 	VFMADD231PS Y1, Y2, Y0
 	ADDQ        $+32, BX
 	SUBQ        $+8, DX
 	CMPQ        DX, $+8
-	JGE         l134
+	JGE         l144
 
-l135:
+l145:
 	CMPQ        DX, $+0
-	JE          l136
+	JE          l146
 	LEAQ        tailMask<>+0(SB), SI
 	NEGQ        DX
 	VMOVUPS     32(SI)(DX*4), Y1
@@ -2592,7 +2699,7 @@ l135:
 	VMASKMOVPS  (CX)(BX*1), Y1, Y1
 	VFMADD231PS Y2, Y1, Y0
 
-l136:
+l146:
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X1, X0, X0
 	VHADDPS      X0, X0, X0
@@ -2617,9 +2724,9 @@ TEXT ·adam32AVX2(SB), NOSPLIT, $0-120
 	MOVQ         w_len+8(FP), SI
 	XORQ         DI, DI
 	CMPQ         SI, $+8
-	JL           l138
+	JL           l148
 
-l137:
+l147:
 	VMOVUPS      (CX)(DI*1), Y6
 	VMOVUPS      (DX)(DI*1), Y7
 	VMOVUPS      (BX)(DI*1), Y8
@@ -2639,11 +2746,11 @@ l137:
 	ADDQ         $+32, DI
 	SUBQ         $+8, SI
 	CMPQ         SI, $+8
-	JGE          l137
+	JGE          l147
 
-l138:
+l148:
 	CMPQ         SI, $+0
-	JE           l139
+	JE           l149
 	LEAQ         tailMask<>+0(SB), R8
 	NEGQ         SI
 	VMOVUPS      32(R8)(SI*4), Y6
@@ -2664,7 +2771,7 @@ l138:
 	VFNMADD231PS Y4, Y8, Y10
 	VMASKMOVPS   Y10, Y6, (AX)(DI*1)
 
-l139:
+l149:
 	VZEROUPPER
 	RET
 
@@ -2673,9 +2780,9 @@ l139:
 TEXT ·gemm32AVX512(SB), NOSPLIT, $8-168
 	MOVQ $0x00000000, (SP)
 	CMPQ n+104(FP), $+64
-	JL   l141
+	JL   l151
 
-l140:
+l150:
 	MOVQ m+96(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ c_base+0(FP), DX
@@ -2683,9 +2790,9 @@ l140:
 	ADDQ (SP), DX
 	ADDQ (SP), BX
 	CMPQ AX, $+6
-	JL   l143
+	JL   l153
 
-l142:
+l152:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -2723,7 +2830,7 @@ l142:
 	LEAQ   (CX)(DI*4), R12
 	MOVQ   k+112(FP), R13
 
-l144:
+l154:
 	VMOVUPS      (SI), Z24
 	VMOVUPS      64(SI), Z25
 	VMOVUPS      128(SI), Z26
@@ -2762,13 +2869,13 @@ l144:
 	ADDQ         R8, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          l144
+	JNZ          l154
 	IMUL3Q       $0x06, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Z24
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l145
+	JE           l155
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VFMADD213PS  (BX), Z24, Z0
@@ -2801,9 +2908,9 @@ l144:
 	VFMADD213PS  128(BX), Z24, Z22
 	VFMADD213PS  192(BX), Z24, Z23
 	ADDQ         SI, BX
-	JMP          l146
+	JMP          l156
 
-l145:
+l155:
 	VMULPS Z24, Z0, Z0
 	VMULPS Z24, Z1, Z1
 	VMULPS Z24, Z2, Z2
@@ -2829,7 +2936,7 @@ l145:
 	VMULPS Z24, Z22, Z22
 	VMULPS Z24, Z23, Z23
 
-l146:
+l156:
 	VBROADCASTSS slope+164(FP), Z24
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -2913,13 +3020,13 @@ l146:
 	ADDQ         SI, DX
 	SUBQ         $+6, AX
 	CMPQ         AX, $+6
-	JGE          l142
+	JGE          l152
 
-l143:
+l153:
 	CMPQ AX, $+4
-	JL   l148
+	JL   l158
 
-l147:
+l157:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -2948,7 +3055,7 @@ l147:
 	MOVQ   CX, R11
 	MOVQ   k+112(FP), R12
 
-l149:
+l159:
 	VMOVUPS      (SI), Z16
 	VMOVUPS      64(SI), Z17
 	VMOVUPS      128(SI), Z18
@@ -2976,13 +3083,13 @@ l149:
 	ADDQ         R9, SI
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          l149
+	JNZ          l159
 	IMUL3Q       $0x04, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Z16
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l150
+	JE           l160
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VFMADD213PS  (BX), Z16, Z0
@@ -3005,9 +3112,9 @@ l149:
 	VFMADD213PS  128(BX), Z16, Z14
 	VFMADD213PS  192(BX), Z16, Z15
 	ADDQ         SI, BX
-	JMP          l151
+	JMP          l161
 
-l150:
+l160:
 	VMULPS Z16, Z0, Z0
 	VMULPS Z16, Z1, Z1
 	VMULPS Z16, Z2, Z2
@@ -3025,7 +3132,7 @@ l150:
 	VMULPS Z16, Z14, Z14
 	VMULPS Z16, Z15, Z15
 
-l151:
+l161:
 	VBROADCASTSS slope+164(FP), Z16
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -3083,13 +3190,13 @@ l151:
 	ADDQ         SI, DX
 	SUBQ         $+4, AX
 	CMPQ         AX, $+4
-	JGE          l147
+	JGE          l157
 
-l148:
+l158:
 	CMPQ AX, $+1
-	JL   l153
+	JL   l163
 
-l152:
+l162:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -3106,7 +3213,7 @@ l152:
 	MOVQ   CX, R10
 	MOVQ   k+112(FP), R11
 
-l154:
+l164:
 	VMOVUPS      (SI), Z4
 	VMOVUPS      64(SI), Z5
 	VMOVUPS      128(SI), Z6
@@ -3119,13 +3226,13 @@ l154:
 	ADDQ         R9, SI
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          l154
+	JNZ          l164
 	IMUL3Q       $0x01, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Z4
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l155
+	JE           l165
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VFMADD213PS  (BX), Z4, Z0
@@ -3133,15 +3240,15 @@ l154:
 	VFMADD213PS  128(BX), Z4, Z2
 	VFMADD213PS  192(BX), Z4, Z3
 	ADDQ         SI, BX
-	JMP          l156
+	JMP          l166
 
-l155:
+l165:
 	VMULPS Z4, Z0, Z0
 	VMULPS Z4, Z1, Z1
 	VMULPS Z4, Z2, Z2
 	VMULPS Z4, Z3, Z3
 
-l156:
+l166:
 	VBROADCASTSS slope+164(FP), Z4
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -3160,19 +3267,19 @@ l156:
 	ADDQ         SI, DX
 	SUBQ         $+1, AX
 	CMPQ         AX, $+1
-	JGE          l152
+	JGE          l162
 
-l153:
+l163:
 	ADDQ $+256, (SP)
 	SUBQ $+64, n+104(FP)
 	CMPQ n+104(FP), $+64
-	JGE  l140
+	JGE  l150
 
-l141:
+l151:
 	CMPQ n+104(FP), $+32
-	JL   l158
+	JL   l168
 
-l157:
+l167:
 	MOVQ m+96(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ c_base+0(FP), DX
@@ -3180,9 +3287,9 @@ l157:
 	ADDQ (SP), DX
 	ADDQ (SP), BX
 	CMPQ AX, $+8
-	JL   l160
+	JL   l170
 
-l159:
+l169:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -3212,7 +3319,7 @@ l159:
 	LEAQ   (CX)(DI*4), R12
 	MOVQ   k+112(FP), R13
 
-l161:
+l171:
 	VMOVUPS      (SI), Z16
 	VMOVUPS      64(SI), Z17
 	VBROADCASTSS (R11), Z18
@@ -3243,13 +3350,13 @@ l161:
 	ADDQ         R8, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          l161
+	JNZ          l171
 	IMUL3Q       $0x08, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Z16
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l162
+	JE           l172
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VFMADD213PS  (BX), Z16, Z0
@@ -3276,9 +3383,9 @@ l161:
 	VFMADD213PS  (BX), Z16, Z14
 	VFMADD213PS  64(BX), Z16, Z15
 	ADDQ         SI, BX
-	JMP          l163
+	JMP          l173
 
-l162:
+l172:
 	VMULPS Z16, Z0, Z0
 	VMULPS Z16, Z1, Z1
 	VMULPS Z16, Z2, Z2
@@ -3296,7 +3403,7 @@ l162:
 	VMULPS Z16, Z14, Z14
 	VMULPS Z16, Z15, Z15
 
-l163:
+l173:
 	VBROADCASTSS slope+164(FP), Z16
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -3358,13 +3465,13 @@ l163:
 	ADDQ         SI, DX
 	SUBQ         $+8, AX
 	CMPQ         AX, $+8
-	JGE          l159
+	JGE          l169
 
-l160:
+l170:
 	CMPQ AX, $+4
-	JL   l165
+	JL   l175
 
-l164:
+l174:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -3385,7 +3492,7 @@ l164:
 	MOVQ   CX, R11
 	MOVQ   k+112(FP), R12
 
-l166:
+l176:
 	VMOVUPS      (SI), Z8
 	VMOVUPS      64(SI), Z9
 	VBROADCASTSS (R11), Z10
@@ -3403,13 +3510,13 @@ l166:
 	ADDQ         R9, SI
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          l166
+	JNZ          l176
 	IMUL3Q       $0x04, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Z8
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l167
+	JE           l177
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VFMADD213PS  (BX), Z8, Z0
@@ -3424,9 +3531,9 @@ l166:
 	VFMADD213PS  (BX), Z8, Z6
 	VFMADD213PS  64(BX), Z8, Z7
 	ADDQ         SI, BX
-	JMP          l168
+	JMP          l178
 
-l167:
+l177:
 	VMULPS Z8, Z0, Z0
 	VMULPS Z8, Z1, Z1
 	VMULPS Z8, Z2, Z2
@@ -3436,7 +3543,7 @@ l167:
 	VMULPS Z8, Z6, Z6
 	VMULPS Z8, Z7, Z7
 
-l168:
+l178:
 	VBROADCASTSS slope+164(FP), Z8
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -3470,13 +3577,13 @@ l168:
 	ADDQ         SI, DX
 	SUBQ         $+4, AX
 	CMPQ         AX, $+4
-	JGE          l164
+	JGE          l174
 
-l165:
+l175:
 	CMPQ AX, $+1
-	JL   l170
+	JL   l180
 
-l169:
+l179:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -3491,7 +3598,7 @@ l169:
 	MOVQ   CX, R10
 	MOVQ   k+112(FP), R11
 
-l171:
+l181:
 	VMOVUPS      (SI), Z2
 	VMOVUPS      64(SI), Z3
 	VBROADCASTSS (R10), Z4
@@ -3500,25 +3607,25 @@ l171:
 	ADDQ         R9, SI
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          l171
+	JNZ          l181
 	IMUL3Q       $0x01, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Z2
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l172
+	JE           l182
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VFMADD213PS  (BX), Z2, Z0
 	VFMADD213PS  64(BX), Z2, Z1
 	ADDQ         SI, BX
-	JMP          l173
+	JMP          l183
 
-l172:
+l182:
 	VMULPS Z2, Z0, Z0
 	VMULPS Z2, Z1, Z1
 
-l173:
+l183:
 	VBROADCASTSS slope+164(FP), Z2
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -3531,19 +3638,19 @@ l173:
 	ADDQ         SI, DX
 	SUBQ         $+1, AX
 	CMPQ         AX, $+1
-	JGE          l169
+	JGE          l179
 
-l170:
+l180:
 	ADDQ $+128, (SP)
 	SUBQ $+32, n+104(FP)
 	CMPQ n+104(FP), $+32
-	JGE  l157
+	JGE  l167
 
-l158:
+l168:
 	CMPQ n+104(FP), $+1
-	JL   l175
+	JL   l185
 
-l174:
+l184:
 	MOVQ    $0x00000010, AX
 	CMPQ    n+104(FP), AX
 	CMOVQLT n+104(FP), AX
@@ -3557,9 +3664,9 @@ l174:
 	ADDQ    (SP), DX
 	ADDQ    (SP), BX
 	CMPQ    AX, $+8
-	JL      l177
+	JL      l187
 
-l176:
+l186:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -3581,7 +3688,7 @@ l176:
 	LEAQ   (CX)(DI*4), R12
 	MOVQ   k+112(FP), R13
 
-l178:
+l188:
 	VMOVUPS.Z    (SI), K1, Z8
 	VBROADCASTSS (R11), Z9
 	VFMADD231PS  Z9, Z8, Z0
@@ -3603,13 +3710,13 @@ l178:
 	ADDQ         R8, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          l178
+	JNZ          l188
 	IMUL3Q       $0x08, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Z8
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l179
+	JE           l189
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS.Z    (BX), K1, Z9
@@ -3636,9 +3743,9 @@ l178:
 	VMOVUPS.Z    (BX), K1, Z9
 	VFMADD213PS  Z9, Z8, Z7
 	ADDQ         SI, BX
-	JMP          l180
+	JMP          l190
 
-l179:
+l189:
 	VMULPS Z8, Z0, Z0
 	VMULPS Z8, Z1, Z1
 	VMULPS Z8, Z2, Z2
@@ -3648,7 +3755,7 @@ l179:
 	VMULPS Z8, Z6, Z6
 	VMULPS Z8, Z7, Z7
 
-l180:
+l190:
 	VBROADCASTSS slope+164(FP), Z8
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -3686,13 +3793,13 @@ l180:
 	ADDQ         SI, DX
 	SUBQ         $+8, AX
 	CMPQ         AX, $+8
-	JGE          l176
+	JGE          l186
 
-l177:
+l187:
 	CMPQ AX, $+4
-	JL   l182
+	JL   l192
 
-l181:
+l191:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -3709,7 +3816,7 @@ l181:
 	MOVQ   CX, R11
 	MOVQ   k+112(FP), R12
 
-l183:
+l193:
 	VMOVUPS.Z    (SI), K1, Z4
 	VBROADCASTSS (R11), Z5
 	VFMADD231PS  Z5, Z4, Z0
@@ -3722,13 +3829,13 @@ l183:
 	ADDQ         R9, SI
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          l183
+	JNZ          l193
 	IMUL3Q       $0x04, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Z4
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l184
+	JE           l194
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS.Z    (BX), K1, Z5
@@ -3743,15 +3850,15 @@ l183:
 	VMOVUPS.Z    (BX), K1, Z5
 	VFMADD213PS  Z5, Z4, Z3
 	ADDQ         SI, BX
-	JMP          l185
+	JMP          l195
 
-l184:
+l194:
 	VMULPS Z4, Z0, Z0
 	VMULPS Z4, Z1, Z1
 	VMULPS Z4, Z2, Z2
 	VMULPS Z4, Z3, Z3
 
-l185:
+l195:
 	VBROADCASTSS slope+164(FP), Z4
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -3773,13 +3880,13 @@ l185:
 	ADDQ         SI, DX
 	SUBQ         $+4, AX
 	CMPQ         AX, $+4
-	JGE          l181
+	JGE          l191
 
-l182:
+l192:
 	CMPQ AX, $+1
-	JL   l187
+	JL   l197
 
-l186:
+l196:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -3793,31 +3900,31 @@ l186:
 	MOVQ   CX, R10
 	MOVQ   k+112(FP), R11
 
-l188:
+l198:
 	VMOVUPS.Z    (SI), K1, Z1
 	VBROADCASTSS (R10), Z2
 	VFMADD231PS  Z2, Z1, Z0
 	ADDQ         R9, SI
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          l188
+	JNZ          l198
 	IMUL3Q       $0x01, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Z1
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l189
+	JE           l199
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS.Z    (BX), K1, Z2
 	VFMADD213PS  Z2, Z1, Z0
 	ADDQ         SI, BX
-	JMP          l190
+	JMP          l200
 
-l189:
+l199:
 	VMULPS Z1, Z0, Z0
 
-l190:
+l200:
 	VBROADCASTSS slope+164(FP), Z1
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -3827,16 +3934,16 @@ l190:
 	ADDQ         SI, DX
 	SUBQ         $+1, AX
 	CMPQ         AX, $+1
-	JGE          l186
+	JGE          l196
 
-l187:
+l197:
 	ADDQ $+64, (SP)
 	SUBQ $+15, n+104(FP)
 	SUBQ $+1, n+104(FP)
 	CMPQ n+104(FP), $+1
-	JGE  l174
+	JGE  l184
 
-l175:
+l185:
 	VZEROUPPER
 	RET
 
@@ -3850,9 +3957,9 @@ TEXT ·exp32AVX512(SB), NOSPLIT, $0-32
 	MOVQ         x_len+8(FP), CX
 	XORQ         DX, DX
 	CMPQ         CX, $+16
-	JL           l192
+	JL           l202
 
-l191:
+l201:
 	VMOVUPS      (AX)(DX*1), Z3
 	VBROADCASTSS f0x3fb8aa3b<>+0(SB), Z5
 	VMAXPS       Z3, Z0, Z3
@@ -3884,11 +3991,11 @@ l191:
 	ADDQ         $+64, DX
 	SUBQ         $+16, CX
 	CMPQ         CX, $+16
-	JGE          l191
+	JGE          l201
 
-l192:
+l202:
 	CMPQ         CX, $+0
-	JE           l193
+	JE           l203
 	MOVQ         $-1, BX
 	BZHIQ        CX, BX, BX
 	KMOVW        BX, K1
@@ -3921,7 +4028,7 @@ l192:
 	VMULPS       Z4, Z0, Z0
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-l193:
+l203:
 	VZEROUPPER
 	RET
 
@@ -3930,9 +4037,9 @@ l193:
 TEXT ·gemm64AVX512(SB), NOSPLIT, $8-176
 	MOVQ $0x00000000, (SP)
 	CMPQ n+104(FP), $+32
-	JL   l195
+	JL   l205
 
-l194:
+l204:
 	MOVQ m+96(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ c_base+0(FP), DX
@@ -3940,9 +4047,9 @@ l194:
 	ADDQ (SP), DX
 	ADDQ (SP), BX
 	CMPQ AX, $+6
-	JL   l197
+	JL   l207
 
-l196:
+l206:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -3980,7 +4087,7 @@ l196:
 	LEAQ   (CX)(DI*4), R12
 	MOVQ   k+112(FP), R13
 
-l198:
+l208:
 	VMOVUPS      (SI), Z24
 	VMOVUPS      64(SI), Z25
 	VMOVUPS      128(SI), Z26
@@ -4019,13 +4126,13 @@ l198:
 	ADDQ         R8, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          l198
+	JNZ          l208
 	IMUL3Q       $0x06, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Z24
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l199
+	JE           l209
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VFMADD213PD  (BX), Z24, Z0
@@ -4058,9 +4165,9 @@ l198:
 	VFMADD213PD  128(BX), Z24, Z22
 	VFMADD213PD  192(BX), Z24, Z23
 	ADDQ         SI, BX
-	JMP          l200
+	JMP          l210
 
-l199:
+l209:
 	VMULPD Z24, Z0, Z0
 	VMULPD Z24, Z1, Z1
 	VMULPD Z24, Z2, Z2
@@ -4086,7 +4193,7 @@ l199:
 	VMULPD Z24, Z22, Z22
 	VMULPD Z24, Z23, Z23
 
-l200:
+l210:
 	VBROADCASTSD slope+168(FP), Z24
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -4122,13 +4229,13 @@ l200:
 	ADDQ         SI, DX
 	SUBQ         $+6, AX
 	CMPQ         AX, $+6
-	JGE          l196
+	JGE          l206
 
-l197:
+l207:
 	CMPQ AX, $+4
-	JL   l202
+	JL   l212
 
-l201:
+l211:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -4157,7 +4264,7 @@ l201:
 	MOVQ   CX, R11
 	MOVQ   k+112(FP), R12
 
-l203:
+l213:
 	VMOVUPS      (SI), Z16
 	VMOVUPS      64(SI), Z17
 	VMOVUPS      128(SI), Z18
@@ -4185,13 +4292,13 @@ l203:
 	ADDQ         R9, SI
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          l203
+	JNZ          l213
 	IMUL3Q       $0x04, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Z16
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l204
+	JE           l214
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VFMADD213PD  (BX), Z16, Z0
@@ -4214,9 +4321,9 @@ l203:
 	VFMADD213PD  128(BX), Z16, Z14
 	VFMADD213PD  192(BX), Z16, Z15
 	ADDQ         SI, BX
-	JMP          l205
+	JMP          l215
 
-l204:
+l214:
 	VMULPD Z16, Z0, Z0
 	VMULPD Z16, Z1, Z1
 	VMULPD Z16, Z2, Z2
@@ -4234,7 +4341,7 @@ l204:
 	VMULPD Z16, Z14, Z14
 	VMULPD Z16, Z15, Z15
 
-l205:
+l215:
 	VBROADCASTSD slope+168(FP), Z16
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -4260,13 +4367,13 @@ l205:
 	ADDQ         SI, DX
 	SUBQ         $+4, AX
 	CMPQ         AX, $+4
-	JGE          l201
+	JGE          l211
 
-l202:
+l212:
 	CMPQ AX, $+1
-	JL   l207
+	JL   l217
 
-l206:
+l216:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -4283,7 +4390,7 @@ l206:
 	MOVQ   CX, R10
 	MOVQ   k+112(FP), R11
 
-l208:
+l218:
 	VMOVUPS      (SI), Z4
 	VMOVUPS      64(SI), Z5
 	VMOVUPS      128(SI), Z6
@@ -4296,13 +4403,13 @@ l208:
 	ADDQ         R9, SI
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          l208
+	JNZ          l218
 	IMUL3Q       $0x01, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Z4
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l209
+	JE           l219
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VFMADD213PD  (BX), Z4, Z0
@@ -4310,15 +4417,15 @@ l208:
 	VFMADD213PD  128(BX), Z4, Z2
 	VFMADD213PD  192(BX), Z4, Z3
 	ADDQ         SI, BX
-	JMP          l210
+	JMP          l220
 
-l209:
+l219:
 	VMULPD Z4, Z0, Z0
 	VMULPD Z4, Z1, Z1
 	VMULPD Z4, Z2, Z2
 	VMULPD Z4, Z3, Z3
 
-l210:
+l220:
 	VBROADCASTSD slope+168(FP), Z4
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -4329,19 +4436,19 @@ l210:
 	ADDQ         SI, DX
 	SUBQ         $+1, AX
 	CMPQ         AX, $+1
-	JGE          l206
+	JGE          l216
 
-l207:
+l217:
 	ADDQ $+256, (SP)
 	SUBQ $+32, n+104(FP)
 	CMPQ n+104(FP), $+32
-	JGE  l194
+	JGE  l204
 
-l195:
+l205:
 	CMPQ n+104(FP), $+16
-	JL   l212
+	JL   l222
 
-l211:
+l221:
 	MOVQ m+96(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ c_base+0(FP), DX
@@ -4349,9 +4456,9 @@ l211:
 	ADDQ (SP), DX
 	ADDQ (SP), BX
 	CMPQ AX, $+8
-	JL   l214
+	JL   l224
 
-l213:
+l223:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -4381,7 +4488,7 @@ l213:
 	LEAQ   (CX)(DI*4), R12
 	MOVQ   k+112(FP), R13
 
-l215:
+l225:
 	VMOVUPS      (SI), Z16
 	VMOVUPS      64(SI), Z17
 	VBROADCASTSD (R11), Z18
@@ -4412,13 +4519,13 @@ l215:
 	ADDQ         R8, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          l215
+	JNZ          l225
 	IMUL3Q       $0x08, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Z16
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l216
+	JE           l226
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VFMADD213PD  (BX), Z16, Z0
@@ -4445,9 +4552,9 @@ l215:
 	VFMADD213PD  (BX), Z16, Z14
 	VFMADD213PD  64(BX), Z16, Z15
 	ADDQ         SI, BX
-	JMP          l217
+	JMP          l227
 
-l216:
+l226:
 	VMULPD Z16, Z0, Z0
 	VMULPD Z16, Z1, Z1
 	VMULPD Z16, Z2, Z2
@@ -4465,7 +4572,7 @@ l216:
 	VMULPD Z16, Z14, Z14
 	VMULPD Z16, Z15, Z15
 
-l217:
+l227:
 	VBROADCASTSD slope+168(FP), Z16
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -4495,13 +4602,13 @@ l217:
 	ADDQ         SI, DX
 	SUBQ         $+8, AX
 	CMPQ         AX, $+8
-	JGE          l213
+	JGE          l223
 
-l214:
+l224:
 	CMPQ AX, $+4
-	JL   l219
+	JL   l229
 
-l218:
+l228:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -4522,7 +4629,7 @@ l218:
 	MOVQ   CX, R11
 	MOVQ   k+112(FP), R12
 
-l220:
+l230:
 	VMOVUPS      (SI), Z8
 	VMOVUPS      64(SI), Z9
 	VBROADCASTSD (R11), Z10
@@ -4540,13 +4647,13 @@ l220:
 	ADDQ         R9, SI
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          l220
+	JNZ          l230
 	IMUL3Q       $0x04, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Z8
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l221
+	JE           l231
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VFMADD213PD  (BX), Z8, Z0
@@ -4561,9 +4668,9 @@ l220:
 	VFMADD213PD  (BX), Z8, Z6
 	VFMADD213PD  64(BX), Z8, Z7
 	ADDQ         SI, BX
-	JMP          l222
+	JMP          l232
 
-l221:
+l231:
 	VMULPD Z8, Z0, Z0
 	VMULPD Z8, Z1, Z1
 	VMULPD Z8, Z2, Z2
@@ -4573,7 +4680,7 @@ l221:
 	VMULPD Z8, Z6, Z6
 	VMULPD Z8, Z7, Z7
 
-l222:
+l232:
 	VBROADCASTSD slope+168(FP), Z8
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -4591,13 +4698,13 @@ l222:
 	ADDQ         SI, DX
 	SUBQ         $+4, AX
 	CMPQ         AX, $+4
-	JGE          l218
+	JGE          l228
 
-l219:
+l229:
 	CMPQ AX, $+1
-	JL   l224
+	JL   l234
 
-l223:
+l233:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -4612,7 +4719,7 @@ l223:
 	MOVQ   CX, R10
 	MOVQ   k+112(FP), R11
 
-l225:
+l235:
 	VMOVUPS      (SI), Z2
 	VMOVUPS      64(SI), Z3
 	VBROADCASTSD (R10), Z4
@@ -4621,25 +4728,25 @@ l225:
 	ADDQ         R9, SI
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          l225
+	JNZ          l235
 	IMUL3Q       $0x01, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Z2
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l226
+	JE           l236
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VFMADD213PD  (BX), Z2, Z0
 	VFMADD213PD  64(BX), Z2, Z1
 	ADDQ         SI, BX
-	JMP          l227
+	JMP          l237
 
-l226:
+l236:
 	VMULPD Z2, Z0, Z0
 	VMULPD Z2, Z1, Z1
 
-l227:
+l237:
 	VBROADCASTSD slope+168(FP), Z2
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -4648,19 +4755,19 @@ l227:
 	ADDQ         SI, DX
 	SUBQ         $+1, AX
 	CMPQ         AX, $+1
-	JGE          l223
+	JGE          l233
 
-l224:
+l234:
 	ADDQ $+128, (SP)
 	SUBQ $+16, n+104(FP)
 	CMPQ n+104(FP), $+16
-	JGE  l211
+	JGE  l221
 
-l212:
+l222:
 	CMPQ n+104(FP), $+1
-	JL   l229
+	JL   l239
 
-l228:
+l238:
 	MOVQ    $0x00000008, AX
 	CMPQ    n+104(FP), AX
 	CMOVQLT n+104(FP), AX
@@ -4674,9 +4781,9 @@ l228:
 	ADDQ    (SP), DX
 	ADDQ    (SP), BX
 	CMPQ    AX, $+8
-	JL      l231
+	JL      l241
 
-l230:
+l240:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -4698,7 +4805,7 @@ l230:
 	LEAQ   (CX)(DI*4), R12
 	MOVQ   k+112(FP), R13
 
-l232:
+l242:
 	VMOVUPD.Z    (SI), K1, Z8
 	VBROADCASTSD (R11), Z9
 	VFMADD231PD  Z9, Z8, Z0
@@ -4720,13 +4827,13 @@ l232:
 	ADDQ         R8, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          l232
+	JNZ          l242
 	IMUL3Q       $0x08, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Z8
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l233
+	JE           l243
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPD.Z    (BX), K1, Z9
@@ -4753,9 +4860,9 @@ l232:
 	VMOVUPD.Z    (BX), K1, Z9
 	VFMADD213PD  Z9, Z8, Z7
 	ADDQ         SI, BX
-	JMP          l234
+	JMP          l244
 
-l233:
+l243:
 	VMULPD Z8, Z0, Z0
 	VMULPD Z8, Z1, Z1
 	VMULPD Z8, Z2, Z2
@@ -4765,7 +4872,7 @@ l233:
 	VMULPD Z8, Z6, Z6
 	VMULPD Z8, Z7, Z7
 
-l234:
+l244:
 	VBROADCASTSD slope+168(FP), Z8
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -4787,13 +4894,13 @@ l234:
 	ADDQ         SI, DX
 	SUBQ         $+8, AX
 	CMPQ         AX, $+8
-	JGE          l230
+	JGE          l240
 
-l231:
+l241:
 	CMPQ AX, $+4
-	JL   l236
+	JL   l246
 
-l235:
+l245:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -4810,7 +4917,7 @@ l235:
 	MOVQ   CX, R11
 	MOVQ   k+112(FP), R12
 
-l237:
+l247:
 	VMOVUPD.Z    (SI), K1, Z4
 	VBROADCASTSD (R11), Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -4823,13 +4930,13 @@ l237:
 	ADDQ         R9, SI
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          l237
+	JNZ          l247
 	IMUL3Q       $0x04, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Z4
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l238
+	JE           l248
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPD.Z    (BX), K1, Z5
@@ -4844,15 +4951,15 @@ l237:
 	VMOVUPD.Z    (BX), K1, Z5
 	VFMADD213PD  Z5, Z4, Z3
 	ADDQ         SI, BX
-	JMP          l239
+	JMP          l249
 
-l238:
+l248:
 	VMULPD Z4, Z0, Z0
 	VMULPD Z4, Z1, Z1
 	VMULPD Z4, Z2, Z2
 	VMULPD Z4, Z3, Z3
 
-l239:
+l249:
 	VBROADCASTSD slope+168(FP), Z4
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -4866,13 +4973,13 @@ l239:
 	ADDQ         SI, DX
 	SUBQ         $+4, AX
 	CMPQ         AX, $+4
-	JGE          l235
+	JGE          l245
 
-l236:
+l246:
 	CMPQ AX, $+1
-	JL   l241
+	JL   l251
 
-l240:
+l250:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -4886,31 +4993,31 @@ l240:
 	MOVQ   CX, R10
 	MOVQ   k+112(FP), R11
 
-l242:
+l252:
 	VMOVUPD.Z    (SI), K1, Z1
 	VBROADCASTSD (R10), Z2
 	VFMADD231PD  Z2, Z1, Z0
 	ADDQ         R9, SI
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          l242
+	JNZ          l252
 	IMUL3Q       $0x01, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Z1
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l243
+	JE           l253
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPD.Z    (BX), K1, Z2
 	VFMADD213PD  Z2, Z1, Z0
 	ADDQ         SI, BX
-	JMP          l244
+	JMP          l254
 
-l243:
+l253:
 	VMULPD Z1, Z0, Z0
 
-l244:
+l254:
 	VBROADCASTSD slope+168(FP), Z1
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -4918,16 +5025,16 @@ l244:
 	ADDQ         SI, DX
 	SUBQ         $+1, AX
 	CMPQ         AX, $+1
-	JGE          l240
+	JGE          l250
 
-l241:
+l251:
 	ADDQ $+64, (SP)
 	SUBQ $+7, n+104(FP)
 	SUBQ $+1, n+104(FP)
 	CMPQ n+104(FP), $+1
-	JGE  l228
+	JGE  l238
 
-l229:
+l239:
 	VZEROUPPER
 	RET
 
@@ -4941,9 +5048,9 @@ TEXT ·exp64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         x_len+8(FP), CX
 	XORQ         DX, DX
 	CMPQ         CX, $+8
-	JL           l246
+	JL           l256
 
-l245:
+l255:
 	VMOVUPS      (AX)(DX*1), Z3
 	VBROADCASTSD f0x3ff71547652b82fe<>+0(SB), Z5
 	VMAXPD       Z3, Z0, Z3
@@ -4987,11 +5094,11 @@ l245:
 	ADDQ         $+64, DX
 	SUBQ         $+8, CX
 	CMPQ         CX, $+8
-	JGE          l245
+	JGE          l255
 
-l246:
+l256:
 	CMPQ         CX, $+0
-	JE           l247
+	JE           l257
 	MOVQ         $-1, BX
 	BZHIQ        CX, BX, BX
 	KMOVW        BX, K1
@@ -5036,50 +5143,672 @@ l246:
 	VMULPD       Z4, Z0, Z0
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-l247:
+l257:
 	VZEROUPPER
 	RET
 
-// func taps32AVX512(dst []float32, src []float32, weights []float32, bias []float32, height int, width int, pitch int)
-// Requires: AVX, AVX512F
-TEXT ·taps32AVX512(SB), NOSPLIT, $0-120
-	MOVQ dst_base+0(FP), AX
-	MOVQ src_base+24(FP), CX
-	MOVQ bias_base+72(FP), DX
-	MOVQ pitch+112(FP), BX
-	SHLQ $0x02, BX
-	MOVQ dst_len+8(FP), SI
-	CMPQ SI, $+128
-	JL   l249
+// func taps32AVX512(dst []float32, src []float32, weights []float32, bias []float32, rows []int, cells int, channels int, width int)
+// Requires: AVX, AVX512F, BMI2, CMOV
+TEXT ·taps32AVX512(SB), NOSPLIT, $16-144
+	MOVQ channels+128(FP), AX
+	MOVQ AX, (SP)
+	MOVQ $0x00000000, 8(SP)
+	CMPQ (SP), $+1
+	JL   l259
 
-l248:
-	VMOVUPS (DX), Z0
-	VMOVUPS (DX), Z1
-	VMOVUPS (DX), Z2
-	VMOVUPS (DX), Z3
-	VMOVUPS (DX), Z4
-	VMOVUPS (DX), Z5
-	VMOVUPS (DX), Z6
-	VMOVUPS (DX), Z7
-	MOVQ    weights_base+48(FP), DI
-	MOVQ    CX, R8
-	MOVQ    height+96(FP), R9
+l258:
+	MOVQ    $0x00000010, AX
+	CMPQ    (SP), AX
+	CMOVQLT (SP), AX
+	MOVQ    $-1, CX
+	BZHIQ   AX, CX, CX
+	KMOVW   CX, K1
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    cells+120(FP), CX
+	MOVQ    channels+128(FP), DX
+	SHLQ    $0x02, DX
+	MOVQ    8(SP), BX
 
-l250:
-	MOVQ    R8, R10
-	VMOVUPS (R10), Z8
-	VMOVUPS 64(R10), Z9
-	VMOVUPS 128(R10), Z10
-	VMOVUPS 192(R10), Z11
-	VMOVUPS 256(R10), Z12
-	VMOVUPS 320(R10), Z13
-	VMOVUPS 384(R10), Z14
-	MOVQ    width+104(FP), R11
+l261:
+	CMPQ      CX, $+8
+	JLE       l262
+	MOVQ      bias_base+72(FP), SI
+	MOVQ      weights_base+48(FP), DI
+	MOVQ      rows_base+96(FP), R8
+	ADDQ      8(SP), SI
+	ADDQ      8(SP), DI
+	VMOVUPS.Z (SI), K1, Z0
+	VMOVUPS.Z (SI), K1, Z1
+	VMOVUPS.Z (SI), K1, Z2
+	VMOVUPS.Z (SI), K1, Z3
+	VMOVUPS.Z (SI), K1, Z4
+	VMOVUPS.Z (SI), K1, Z5
+	VMOVUPS.Z (SI), K1, Z6
+	VMOVUPS.Z (SI), K1, Z7
+	VMOVUPS.Z (SI), K1, Z8
+	VMOVUPS.Z (SI), K1, Z9
+	VMOVUPS.Z (SI), K1, Z10
+	VMOVUPS.Z (SI), K1, Z11
+	VMOVUPS.Z (SI), K1, Z12
+	VMOVUPS.Z (SI), K1, Z13
+	VMOVUPS.Z (SI), K1, Z14
+	VMOVUPS.Z (SI), K1, Z15
+	MOVQ      rows_len+104(FP), SI
+	CMPQ      SI, $+3
+	JL        l264
 
-l251:
-	VMOVUPS     (DI), Z15
+l263:
+	MOVQ      src_base+24(FP), R9
+	MOVQ      (R8), R10
+	LEAQ      (R9)(R10*4), R10
+	MOVQ      8(R8), R9
+	MOVQ      16(R8), R11
+	LEAQ      (BX)(R11*4), R11
+	SHLQ      $0x02, R9
+	LEAQ      tailMask<>+32(SB), R12
+	SUBQ      R10, R12
+	MOVQ      R12, R13
+	CMPQ      R11, R9
+	CMOVQCS   R11, R13
+	ADDQ      DX, R11
+	VMOVUPS.Z (R10)(R13*1), K1, Z16
+	MOVQ      R12, R13
+	CMPQ      R11, R9
+	CMOVQCS   R11, R13
+	ADDQ      DX, R11
+	VMOVUPS.Z (R10)(R13*1), K1, Z17
+	MOVQ      R12, R13
+	CMPQ      R11, R9
+	CMOVQCS   R11, R13
+	ADDQ      DX, R11
+	VMOVUPS.Z (R10)(R13*1), K1, Z18
+	MOVQ      R12, R13
+	CMPQ      R11, R9
+	CMOVQCS   R11, R13
+	ADDQ      DX, R11
+	VMOVUPS.Z (R10)(R13*1), K1, Z19
+	MOVQ      R12, R13
+	CMPQ      R11, R9
+	CMOVQCS   R11, R13
+	ADDQ      DX, R11
+	VMOVUPS.Z (R10)(R13*1), K1, Z20
+	MOVQ      R12, R13
+	CMPQ      R11, R9
+	CMOVQCS   R11, R13
+	ADDQ      DX, R11
+	VMOVUPS.Z (R10)(R13*1), K1, Z21
+	MOVQ      R12, R13
+	CMPQ      R11, R9
+	CMOVQCS   R11, R13
+	ADDQ      DX, R11
+	VMOVUPS.Z (R10)(R13*1), K1, Z22
+	MOVQ      R12, R13
+	CMPQ      R11, R9
+	CMOVQCS   R11, R13
+	ADDQ      DX, R11
+	VMOVUPS.Z (R10)(R13*1), K1, Z23
+	MOVQ      R12, R13
+	CMPQ      R11, R9
+	CMOVQCS   R11, R13
+	ADDQ      DX, R11
+	VMOVUPS.Z (R10)(R13*1), K1, Z24
+	MOVQ      R12, R13
+	CMPQ      R11, R9
+	CMOVQCS   R11, R13
+	ADDQ      DX, R11
+	VMOVUPS.Z (R10)(R13*1), K1, Z25
+	MOVQ      R12, R13
+	CMPQ      R11, R9
+	CMOVQCS   R11, R13
+	ADDQ      DX, R11
+	VMOVUPS.Z (R10)(R13*1), K1, Z26
+	MOVQ      R12, R13
+	CMPQ      R11, R9
+	CMOVQCS   R11, R13
+	ADDQ      DX, R11
+	VMOVUPS.Z (R10)(R13*1), K1, Z27
+	MOVQ      R12, R13
+	CMPQ      R11, R9
+	CMOVQCS   R11, R13
+	ADDQ      DX, R11
+	VMOVUPS.Z (R10)(R13*1), K1, Z28
+	MOVQ      R12, R13
+	CMPQ      R11, R9
+	CMOVQCS   R11, R13
+	ADDQ      DX, R11
+	VMOVUPS.Z (R10)(R13*1), K1, Z29
+	MOVQ      R12, R13
+	CMPQ      R11, R9
+	CMOVQCS   R11, R13
+	ADDQ      DX, R11
+	VMOVUPS.Z (R10)(R13*1), K1, Z30
+	MOVQ      width+136(FP), R13
+
+l265:
+	VMOVUPS.Z   (DI), K1, Z31
+	VFMADD231PS Z16, Z31, Z0
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS.Z   (R10)(R14*1), K1, Z16
+	VFMADD231PS Z17, Z31, Z1
+	VFMADD231PS Z18, Z31, Z2
+	VFMADD231PS Z19, Z31, Z3
+	VFMADD231PS Z20, Z31, Z4
+	VFMADD231PS Z21, Z31, Z5
+	VFMADD231PS Z22, Z31, Z6
+	VFMADD231PS Z23, Z31, Z7
+	VFMADD231PS Z24, Z31, Z8
+	VFMADD231PS Z25, Z31, Z9
+	VFMADD231PS Z26, Z31, Z10
+	VFMADD231PS Z27, Z31, Z11
+	VFMADD231PS Z28, Z31, Z12
+	VFMADD231PS Z29, Z31, Z13
+	VFMADD231PS Z30, Z31, Z14
+	VFMADD231PS Z16, Z31, Z15
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l266
+	VMOVUPS.Z   (DI), K1, Z31
+	VFMADD231PS Z17, Z31, Z0
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS.Z   (R10)(R14*1), K1, Z17
+	VFMADD231PS Z18, Z31, Z1
+	VFMADD231PS Z19, Z31, Z2
+	VFMADD231PS Z20, Z31, Z3
+	VFMADD231PS Z21, Z31, Z4
+	VFMADD231PS Z22, Z31, Z5
+	VFMADD231PS Z23, Z31, Z6
+	VFMADD231PS Z24, Z31, Z7
+	VFMADD231PS Z25, Z31, Z8
+	VFMADD231PS Z26, Z31, Z9
+	VFMADD231PS Z27, Z31, Z10
+	VFMADD231PS Z28, Z31, Z11
+	VFMADD231PS Z29, Z31, Z12
+	VFMADD231PS Z30, Z31, Z13
+	VFMADD231PS Z16, Z31, Z14
+	VFMADD231PS Z17, Z31, Z15
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l266
+	VMOVUPS.Z   (DI), K1, Z31
+	VFMADD231PS Z18, Z31, Z0
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS.Z   (R10)(R14*1), K1, Z18
+	VFMADD231PS Z19, Z31, Z1
+	VFMADD231PS Z20, Z31, Z2
+	VFMADD231PS Z21, Z31, Z3
+	VFMADD231PS Z22, Z31, Z4
+	VFMADD231PS Z23, Z31, Z5
+	VFMADD231PS Z24, Z31, Z6
+	VFMADD231PS Z25, Z31, Z7
+	VFMADD231PS Z26, Z31, Z8
+	VFMADD231PS Z27, Z31, Z9
+	VFMADD231PS Z28, Z31, Z10
+	VFMADD231PS Z29, Z31, Z11
+	VFMADD231PS Z30, Z31, Z12
+	VFMADD231PS Z16, Z31, Z13
+	VFMADD231PS Z17, Z31, Z14
+	VFMADD231PS Z18, Z31, Z15
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l266
+	VMOVUPS.Z   (DI), K1, Z31
+	VFMADD231PS Z19, Z31, Z0
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS.Z   (R10)(R14*1), K1, Z19
+	VFMADD231PS Z20, Z31, Z1
+	VFMADD231PS Z21, Z31, Z2
+	VFMADD231PS Z22, Z31, Z3
+	VFMADD231PS Z23, Z31, Z4
+	VFMADD231PS Z24, Z31, Z5
+	VFMADD231PS Z25, Z31, Z6
+	VFMADD231PS Z26, Z31, Z7
+	VFMADD231PS Z27, Z31, Z8
+	VFMADD231PS Z28, Z31, Z9
+	VFMADD231PS Z29, Z31, Z10
+	VFMADD231PS Z30, Z31, Z11
+	VFMADD231PS Z16, Z31, Z12
+	VFMADD231PS Z17, Z31, Z13
+	VFMADD231PS Z18, Z31, Z14
+	VFMADD231PS Z19, Z31, Z15
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l266
+	VMOVUPS.Z   (DI), K1, Z31
+	VFMADD231PS Z20, Z31, Z0
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS.Z   (R10)(R14*1), K1, Z20
+	VFMADD231PS Z21, Z31, Z1
+	VFMADD231PS Z22, Z31, Z2
+	VFMADD231PS Z23, Z31, Z3
+	VFMADD231PS Z24, Z31, Z4
+	VFMADD231PS Z25, Z31, Z5
+	VFMADD231PS Z26, Z31, Z6
+	VFMADD231PS Z27, Z31, Z7
+	VFMADD231PS Z28, Z31, Z8
+	VFMADD231PS Z29, Z31, Z9
+	VFMADD231PS Z30, Z31, Z10
+	VFMADD231PS Z16, Z31, Z11
+	VFMADD231PS Z17, Z31, Z12
+	VFMADD231PS Z18, Z31, Z13
+	VFMADD231PS Z19, Z31, Z14
+	VFMADD231PS Z20, Z31, Z15
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l266
+	VMOVUPS.Z   (DI), K1, Z31
+	VFMADD231PS Z21, Z31, Z0
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS.Z   (R10)(R14*1), K1, Z21
+	VFMADD231PS Z22, Z31, Z1
+	VFMADD231PS Z23, Z31, Z2
+	VFMADD231PS Z24, Z31, Z3
+	VFMADD231PS Z25, Z31, Z4
+	VFMADD231PS Z26, Z31, Z5
+	VFMADD231PS Z27, Z31, Z6
+	VFMADD231PS Z28, Z31, Z7
+	VFMADD231PS Z29, Z31, Z8
+	VFMADD231PS Z30, Z31, Z9
+	VFMADD231PS Z16, Z31, Z10
+	VFMADD231PS Z17, Z31, Z11
+	VFMADD231PS Z18, Z31, Z12
+	VFMADD231PS Z19, Z31, Z13
+	VFMADD231PS Z20, Z31, Z14
+	VFMADD231PS Z21, Z31, Z15
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l266
+	VMOVUPS.Z   (DI), K1, Z31
+	VFMADD231PS Z22, Z31, Z0
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS.Z   (R10)(R14*1), K1, Z22
+	VFMADD231PS Z23, Z31, Z1
+	VFMADD231PS Z24, Z31, Z2
+	VFMADD231PS Z25, Z31, Z3
+	VFMADD231PS Z26, Z31, Z4
+	VFMADD231PS Z27, Z31, Z5
+	VFMADD231PS Z28, Z31, Z6
+	VFMADD231PS Z29, Z31, Z7
+	VFMADD231PS Z30, Z31, Z8
+	VFMADD231PS Z16, Z31, Z9
+	VFMADD231PS Z17, Z31, Z10
+	VFMADD231PS Z18, Z31, Z11
+	VFMADD231PS Z19, Z31, Z12
+	VFMADD231PS Z20, Z31, Z13
+	VFMADD231PS Z21, Z31, Z14
+	VFMADD231PS Z22, Z31, Z15
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l266
+	VMOVUPS.Z   (DI), K1, Z31
+	VFMADD231PS Z23, Z31, Z0
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS.Z   (R10)(R14*1), K1, Z23
+	VFMADD231PS Z24, Z31, Z1
+	VFMADD231PS Z25, Z31, Z2
+	VFMADD231PS Z26, Z31, Z3
+	VFMADD231PS Z27, Z31, Z4
+	VFMADD231PS Z28, Z31, Z5
+	VFMADD231PS Z29, Z31, Z6
+	VFMADD231PS Z30, Z31, Z7
+	VFMADD231PS Z16, Z31, Z8
+	VFMADD231PS Z17, Z31, Z9
+	VFMADD231PS Z18, Z31, Z10
+	VFMADD231PS Z19, Z31, Z11
+	VFMADD231PS Z20, Z31, Z12
+	VFMADD231PS Z21, Z31, Z13
+	VFMADD231PS Z22, Z31, Z14
+	VFMADD231PS Z23, Z31, Z15
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l266
+	VMOVUPS.Z   (DI), K1, Z31
+	VFMADD231PS Z24, Z31, Z0
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS.Z   (R10)(R14*1), K1, Z24
+	VFMADD231PS Z25, Z31, Z1
+	VFMADD231PS Z26, Z31, Z2
+	VFMADD231PS Z27, Z31, Z3
+	VFMADD231PS Z28, Z31, Z4
+	VFMADD231PS Z29, Z31, Z5
+	VFMADD231PS Z30, Z31, Z6
+	VFMADD231PS Z16, Z31, Z7
+	VFMADD231PS Z17, Z31, Z8
+	VFMADD231PS Z18, Z31, Z9
+	VFMADD231PS Z19, Z31, Z10
+	VFMADD231PS Z20, Z31, Z11
+	VFMADD231PS Z21, Z31, Z12
+	VFMADD231PS Z22, Z31, Z13
+	VFMADD231PS Z23, Z31, Z14
+	VFMADD231PS Z24, Z31, Z15
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l266
+	VMOVUPS.Z   (DI), K1, Z31
+	VFMADD231PS Z25, Z31, Z0
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS.Z   (R10)(R14*1), K1, Z25
+	VFMADD231PS Z26, Z31, Z1
+	VFMADD231PS Z27, Z31, Z2
+	VFMADD231PS Z28, Z31, Z3
+	VFMADD231PS Z29, Z31, Z4
+	VFMADD231PS Z30, Z31, Z5
+	VFMADD231PS Z16, Z31, Z6
+	VFMADD231PS Z17, Z31, Z7
+	VFMADD231PS Z18, Z31, Z8
+	VFMADD231PS Z19, Z31, Z9
+	VFMADD231PS Z20, Z31, Z10
+	VFMADD231PS Z21, Z31, Z11
+	VFMADD231PS Z22, Z31, Z12
+	VFMADD231PS Z23, Z31, Z13
+	VFMADD231PS Z24, Z31, Z14
+	VFMADD231PS Z25, Z31, Z15
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l266
+	VMOVUPS.Z   (DI), K1, Z31
+	VFMADD231PS Z26, Z31, Z0
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS.Z   (R10)(R14*1), K1, Z26
+	VFMADD231PS Z27, Z31, Z1
+	VFMADD231PS Z28, Z31, Z2
+	VFMADD231PS Z29, Z31, Z3
+	VFMADD231PS Z30, Z31, Z4
+	VFMADD231PS Z16, Z31, Z5
+	VFMADD231PS Z17, Z31, Z6
+	VFMADD231PS Z18, Z31, Z7
+	VFMADD231PS Z19, Z31, Z8
+	VFMADD231PS Z20, Z31, Z9
+	VFMADD231PS Z21, Z31, Z10
+	VFMADD231PS Z22, Z31, Z11
+	VFMADD231PS Z23, Z31, Z12
+	VFMADD231PS Z24, Z31, Z13
+	VFMADD231PS Z25, Z31, Z14
+	VFMADD231PS Z26, Z31, Z15
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l266
+	VMOVUPS.Z   (DI), K1, Z31
+	VFMADD231PS Z27, Z31, Z0
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS.Z   (R10)(R14*1), K1, Z27
+	VFMADD231PS Z28, Z31, Z1
+	VFMADD231PS Z29, Z31, Z2
+	VFMADD231PS Z30, Z31, Z3
+	VFMADD231PS Z16, Z31, Z4
+	VFMADD231PS Z17, Z31, Z5
+	VFMADD231PS Z18, Z31, Z6
+	VFMADD231PS Z19, Z31, Z7
+	VFMADD231PS Z20, Z31, Z8
+	VFMADD231PS Z21, Z31, Z9
+	VFMADD231PS Z22, Z31, Z10
+	VFMADD231PS Z23, Z31, Z11
+	VFMADD231PS Z24, Z31, Z12
+	VFMADD231PS Z25, Z31, Z13
+	VFMADD231PS Z26, Z31, Z14
+	VFMADD231PS Z27, Z31, Z15
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l266
+	VMOVUPS.Z   (DI), K1, Z31
+	VFMADD231PS Z28, Z31, Z0
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS.Z   (R10)(R14*1), K1, Z28
+	VFMADD231PS Z29, Z31, Z1
+	VFMADD231PS Z30, Z31, Z2
+	VFMADD231PS Z16, Z31, Z3
+	VFMADD231PS Z17, Z31, Z4
+	VFMADD231PS Z18, Z31, Z5
+	VFMADD231PS Z19, Z31, Z6
+	VFMADD231PS Z20, Z31, Z7
+	VFMADD231PS Z21, Z31, Z8
+	VFMADD231PS Z22, Z31, Z9
+	VFMADD231PS Z23, Z31, Z10
+	VFMADD231PS Z24, Z31, Z11
+	VFMADD231PS Z25, Z31, Z12
+	VFMADD231PS Z26, Z31, Z13
+	VFMADD231PS Z27, Z31, Z14
+	VFMADD231PS Z28, Z31, Z15
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l266
+	VMOVUPS.Z   (DI), K1, Z31
+	VFMADD231PS Z29, Z31, Z0
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS.Z   (R10)(R14*1), K1, Z29
+	VFMADD231PS Z30, Z31, Z1
+	VFMADD231PS Z16, Z31, Z2
+	VFMADD231PS Z17, Z31, Z3
+	VFMADD231PS Z18, Z31, Z4
+	VFMADD231PS Z19, Z31, Z5
+	VFMADD231PS Z20, Z31, Z6
+	VFMADD231PS Z21, Z31, Z7
+	VFMADD231PS Z22, Z31, Z8
+	VFMADD231PS Z23, Z31, Z9
+	VFMADD231PS Z24, Z31, Z10
+	VFMADD231PS Z25, Z31, Z11
+	VFMADD231PS Z26, Z31, Z12
+	VFMADD231PS Z27, Z31, Z13
+	VFMADD231PS Z28, Z31, Z14
+	VFMADD231PS Z29, Z31, Z15
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l266
+	VMOVUPS.Z   (DI), K1, Z31
+	VFMADD231PS Z30, Z31, Z0
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS.Z   (R10)(R14*1), K1, Z30
+	VFMADD231PS Z16, Z31, Z1
+	VFMADD231PS Z17, Z31, Z2
+	VFMADD231PS Z18, Z31, Z3
+	VFMADD231PS Z19, Z31, Z4
+	VFMADD231PS Z20, Z31, Z5
+	VFMADD231PS Z21, Z31, Z6
+	VFMADD231PS Z22, Z31, Z7
+	VFMADD231PS Z23, Z31, Z8
+	VFMADD231PS Z24, Z31, Z9
+	VFMADD231PS Z25, Z31, Z10
+	VFMADD231PS Z26, Z31, Z11
+	VFMADD231PS Z27, Z31, Z12
+	VFMADD231PS Z28, Z31, Z13
+	VFMADD231PS Z29, Z31, Z14
+	VFMADD231PS Z30, Z31, Z15
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l266
+	JMP         l265
+
+l266:
+	ADDQ $+24, R8
+	SUBQ $+3, SI
+	CMPQ SI, $+3
+	JGE  l263
+
+l264:
+	VMOVUPS Z0, K1, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l260
+	VMOVUPS Z1, K1, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l260
+	VMOVUPS Z2, K1, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l260
+	VMOVUPS Z3, K1, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l260
+	VMOVUPS Z4, K1, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l260
+	VMOVUPS Z5, K1, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l260
+	VMOVUPS Z6, K1, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l260
+	VMOVUPS Z7, K1, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l260
+	VMOVUPS Z8, K1, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l260
+	VMOVUPS Z9, K1, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l260
+	VMOVUPS Z10, K1, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l260
+	VMOVUPS Z11, K1, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l260
+	VMOVUPS Z12, K1, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l260
+	VMOVUPS Z13, K1, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l260
+	VMOVUPS Z14, K1, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l260
+	VMOVUPS Z15, K1, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l260
+	JMP     l261
+
+l262:
+l267:
+	MOVQ      bias_base+72(FP), SI
+	MOVQ      weights_base+48(FP), DI
+	MOVQ      rows_base+96(FP), R8
+	ADDQ      8(SP), SI
+	ADDQ      8(SP), DI
+	VMOVUPS.Z (SI), K1, Z0
+	VMOVUPS.Z (SI), K1, Z1
+	VMOVUPS.Z (SI), K1, Z2
+	VMOVUPS.Z (SI), K1, Z3
+	VMOVUPS.Z (SI), K1, Z4
+	VMOVUPS.Z (SI), K1, Z5
+	VMOVUPS.Z (SI), K1, Z6
+	VMOVUPS.Z (SI), K1, Z7
+	MOVQ      rows_len+104(FP), SI
+	CMPQ      SI, $+3
+	JL        l270
+
+l269:
+	MOVQ      src_base+24(FP), R9
+	MOVQ      (R8), R10
+	LEAQ      (R9)(R10*4), R10
+	MOVQ      8(R8), R9
+	MOVQ      16(R8), R11
+	LEAQ      (BX)(R11*4), R11
+	SHLQ      $0x02, R9
+	LEAQ      tailMask<>+32(SB), R12
+	SUBQ      R10, R12
+	MOVQ      R12, R13
+	CMPQ      R11, R9
+	CMOVQCS   R11, R13
+	ADDQ      DX, R11
+	VMOVUPS.Z (R10)(R13*1), K1, Z8
+	MOVQ      R12, R13
+	CMPQ      R11, R9
+	CMOVQCS   R11, R13
+	ADDQ      DX, R11
+	VMOVUPS.Z (R10)(R13*1), K1, Z9
+	MOVQ      R12, R13
+	CMPQ      R11, R9
+	CMOVQCS   R11, R13
+	ADDQ      DX, R11
+	VMOVUPS.Z (R10)(R13*1), K1, Z10
+	MOVQ      R12, R13
+	CMPQ      R11, R9
+	CMOVQCS   R11, R13
+	ADDQ      DX, R11
+	VMOVUPS.Z (R10)(R13*1), K1, Z11
+	MOVQ      R12, R13
+	CMPQ      R11, R9
+	CMOVQCS   R11, R13
+	ADDQ      DX, R11
+	VMOVUPS.Z (R10)(R13*1), K1, Z12
+	MOVQ      R12, R13
+	CMPQ      R11, R9
+	CMOVQCS   R11, R13
+	ADDQ      DX, R11
+	VMOVUPS.Z (R10)(R13*1), K1, Z13
+	MOVQ      R12, R13
+	CMPQ      R11, R9
+	CMOVQCS   R11, R13
+	ADDQ      DX, R11
+	VMOVUPS.Z (R10)(R13*1), K1, Z14
+	MOVQ      width+136(FP), R13
+
+l271:
+	VMOVUPS.Z   (DI), K1, Z15
 	VFMADD231PS Z8, Z15, Z0
-	VMOVUPS     448(R10), Z8
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS.Z   (R10)(R14*1), K1, Z8
 	VFMADD231PS Z9, Z15, Z1
 	VFMADD231PS Z10, Z15, Z2
 	VFMADD231PS Z11, Z15, Z3
@@ -5087,12 +5816,16 @@ l251:
 	VFMADD231PS Z13, Z15, Z5
 	VFMADD231PS Z14, Z15, Z6
 	VFMADD231PS Z8, Z15, Z7
-	ADDQ        $+64, DI
-	DECQ        R11
-	JZ          l252
-	VMOVUPS     (DI), Z15
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l272
+	VMOVUPS.Z   (DI), K1, Z15
 	VFMADD231PS Z9, Z15, Z0
-	VMOVUPS     512(R10), Z9
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS.Z   (R10)(R14*1), K1, Z9
 	VFMADD231PS Z10, Z15, Z1
 	VFMADD231PS Z11, Z15, Z2
 	VFMADD231PS Z12, Z15, Z3
@@ -5100,12 +5833,16 @@ l251:
 	VFMADD231PS Z14, Z15, Z5
 	VFMADD231PS Z8, Z15, Z6
 	VFMADD231PS Z9, Z15, Z7
-	ADDQ        $+64, DI
-	DECQ        R11
-	JZ          l252
-	VMOVUPS     (DI), Z15
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l272
+	VMOVUPS.Z   (DI), K1, Z15
 	VFMADD231PS Z10, Z15, Z0
-	VMOVUPS     576(R10), Z10
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS.Z   (R10)(R14*1), K1, Z10
 	VFMADD231PS Z11, Z15, Z1
 	VFMADD231PS Z12, Z15, Z2
 	VFMADD231PS Z13, Z15, Z3
@@ -5113,12 +5850,16 @@ l251:
 	VFMADD231PS Z8, Z15, Z5
 	VFMADD231PS Z9, Z15, Z6
 	VFMADD231PS Z10, Z15, Z7
-	ADDQ        $+64, DI
-	DECQ        R11
-	JZ          l252
-	VMOVUPS     (DI), Z15
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l272
+	VMOVUPS.Z   (DI), K1, Z15
 	VFMADD231PS Z11, Z15, Z0
-	VMOVUPS     640(R10), Z11
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS.Z   (R10)(R14*1), K1, Z11
 	VFMADD231PS Z12, Z15, Z1
 	VFMADD231PS Z13, Z15, Z2
 	VFMADD231PS Z14, Z15, Z3
@@ -5126,12 +5867,16 @@ l251:
 	VFMADD231PS Z9, Z15, Z5
 	VFMADD231PS Z10, Z15, Z6
 	VFMADD231PS Z11, Z15, Z7
-	ADDQ        $+64, DI
-	DECQ        R11
-	JZ          l252
-	VMOVUPS     (DI), Z15
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l272
+	VMOVUPS.Z   (DI), K1, Z15
 	VFMADD231PS Z12, Z15, Z0
-	VMOVUPS     704(R10), Z12
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS.Z   (R10)(R14*1), K1, Z12
 	VFMADD231PS Z13, Z15, Z1
 	VFMADD231PS Z14, Z15, Z2
 	VFMADD231PS Z8, Z15, Z3
@@ -5139,12 +5884,16 @@ l251:
 	VFMADD231PS Z10, Z15, Z5
 	VFMADD231PS Z11, Z15, Z6
 	VFMADD231PS Z12, Z15, Z7
-	ADDQ        $+64, DI
-	DECQ        R11
-	JZ          l252
-	VMOVUPS     (DI), Z15
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l272
+	VMOVUPS.Z   (DI), K1, Z15
 	VFMADD231PS Z13, Z15, Z0
-	VMOVUPS     768(R10), Z13
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS.Z   (R10)(R14*1), K1, Z13
 	VFMADD231PS Z14, Z15, Z1
 	VFMADD231PS Z8, Z15, Z2
 	VFMADD231PS Z9, Z15, Z3
@@ -5152,12 +5901,16 @@ l251:
 	VFMADD231PS Z11, Z15, Z5
 	VFMADD231PS Z12, Z15, Z6
 	VFMADD231PS Z13, Z15, Z7
-	ADDQ        $+64, DI
-	DECQ        R11
-	JZ          l252
-	VMOVUPS     (DI), Z15
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l272
+	VMOVUPS.Z   (DI), K1, Z15
 	VFMADD231PS Z14, Z15, Z0
-	VMOVUPS     832(R10), Z14
+	MOVQ        R12, R14
+	CMPQ        R11, R9
+	CMOVQCS     R11, R14
+	ADDQ        DX, R11
+	VMOVUPS.Z   (R10)(R14*1), K1, Z14
 	VFMADD231PS Z8, Z15, Z1
 	VFMADD231PS Z9, Z15, Z2
 	VFMADD231PS Z10, Z15, Z3
@@ -5165,31 +5918,60 @@ l251:
 	VFMADD231PS Z12, Z15, Z5
 	VFMADD231PS Z13, Z15, Z6
 	VFMADD231PS Z14, Z15, Z7
-	ADDQ        $+64, DI
-	DECQ        R11
-	JZ          l252
-	ADDQ        $+448, R10
-	JMP         l251
+	ADDQ        DX, DI
+	DECQ        R13
+	JZ          l272
+	JMP         l271
 
-l252:
-	ADDQ    BX, R8
-	DECQ    R9
-	JNZ     l250
-	VMOVUPS Z0, (AX)
-	VMOVUPS Z1, 64(AX)
-	VMOVUPS Z2, 128(AX)
-	VMOVUPS Z3, 192(AX)
-	VMOVUPS Z4, 256(AX)
-	VMOVUPS Z5, 320(AX)
-	VMOVUPS Z6, 384(AX)
-	VMOVUPS Z7, 448(AX)
-	ADDQ    $+512, AX
-	ADDQ    $+512, CX
-	SUBQ    $+128, SI
-	CMPQ    SI, $+128
-	JGE     l248
+l272:
+	ADDQ $+24, R8
+	SUBQ $+3, SI
+	CMPQ SI, $+3
+	JGE  l269
 
-l249:
+l270:
+	VMOVUPS Z0, K1, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l260
+	VMOVUPS Z1, K1, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l260
+	VMOVUPS Z2, K1, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l260
+	VMOVUPS Z3, K1, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l260
+	VMOVUPS Z4, K1, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l260
+	VMOVUPS Z5, K1, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l260
+	VMOVUPS Z6, K1, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l260
+	VMOVUPS Z7, K1, (AX)(BX*1)
+	ADDQ    DX, BX
+	DECQ    CX
+	JZ      l260
+	JMP     l267
+
+l260:
+	ADDQ $+64, 8(SP)
+	SUBQ $+15, (SP)
+	SUBQ $+1, (SP)
+	CMPQ (SP), $+1
+	JGE  l258
+
+l259:
 	VZEROUPPER
 	RET
 
@@ -5201,9 +5983,9 @@ TEXT ·tapsGrad32AVX512(SB), NOSPLIT, $0-96
 	MOVQ offsets_base+72(FP), DX
 	MOVQ offsets_len+80(FP), BX
 	CMPQ BX, $+4
-	JL   l254
+	JL   l274
 
-l253:
+l273:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -5223,9 +6005,9 @@ l253:
 	MOVQ   dDst_base+24(FP), R10
 	MOVQ   dDst_len+32(FP), R11
 	CMPQ   R11, $+32
-	JL     l256
+	JL     l276
 
-l255:
+l275:
 	VMOVUPS     (R10), Z8
 	VFMADD231PS (SI), Z8, Z0
 	VFMADD231PS (DI), Z8, Z2
@@ -5243,9 +6025,9 @@ l255:
 	ADDQ        $+128, R10
 	SUBQ        $+32, R11
 	CMPQ        R11, $+32
-	JGE         l255
+	JGE         l275
 
-l256:
+l276:
 	VADDPS  (AX), Z0, Z0
 	VMOVUPS Z0, (AX)
 	VADDPS  (AX), Z1, Z1
@@ -5266,9 +6048,9 @@ l256:
 	ADDQ    $+32, DX
 	SUBQ    $+4, BX
 	CMPQ    BX, $+4
-	JGE     l253
+	JGE     l273
 
-l254:
+l274:
 	VZEROUPPER
 	RET
 
@@ -5288,13 +6070,13 @@ TEXT ·combine32AVX512(SB), NOSPLIT, $0-120
 	SHLQ         $0x02, DI
 	MOVQ         rows+72(FP), R8
 
-l257:
+l277:
 	MOVQ cols+80(FP), R9
 	XORQ R10, R10
 	CMPQ R9, $+16
-	JL   l259
+	JL   l279
 
-l258:
+l278:
 	VMOVUPS     (CX)(R10*1), Z2
 	VMULPS      Z0, Z2, Z2
 	VMOVUPS     (DX)(R10*1), Z3
@@ -5303,11 +6085,11 @@ l258:
 	ADDQ        $+64, R10
 	SUBQ        $+16, R9
 	CMPQ        R9, $+16
-	JGE         l258
+	JGE         l278
 
-l259:
+l279:
 	CMPQ        R9, $+0
-	JE          l260
+	JE          l280
 	MOVQ        $-1, R11
 	BZHIQ       R9, R11, R11
 	KMOVW       R11, K1
@@ -5317,12 +6099,12 @@ l259:
 	VFMADD231PS Z3, Z1, Z2
 	VMOVUPS     Z2, K1, (AX)(R10*1)
 
-l260:
+l280:
 	ADDQ BX, AX
 	ADDQ SI, CX
 	ADDQ DI, DX
 	DECQ R8
-	JNZ  l257
+	JNZ  l277
 	VZEROUPPER
 	RET
 
@@ -5335,9 +6117,9 @@ TEXT ·mul32AVX512(SB), NOSPLIT, $0-72
 	MOVQ dst_len+8(FP), BX
 	XORQ SI, SI
 	CMPQ BX, $+16
-	JL   l262
+	JL   l282
 
-l261:
+l281:
 	VMOVUPS (CX)(SI*1), Z0
 	VMOVUPS (DX)(SI*1), Z1
 	VMULPS  Z1, Z0, Z0
@@ -5345,11 +6127,11 @@ l261:
 	ADDQ    $+64, SI
 	SUBQ    $+16, BX
 	CMPQ    BX, $+16
-	JGE     l261
+	JGE     l281
 
-l262:
+l282:
 	CMPQ      BX, $+0
-	JE        l263
+	JE        l283
 	MOVQ      $-1, DI
 	BZHIQ     BX, DI, DI
 	KMOVW     DI, K1
@@ -5358,7 +6140,7 @@ l262:
 	VMULPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (AX)(SI*1)
 
-l263:
+l283:
 	VZEROUPPER
 	RET
 
@@ -5370,9 +6152,9 @@ TEXT ·leaky32AVX512(SB), NOSPLIT, $0-28
 	MOVQ         x_len+8(FP), CX
 	XORQ         DX, DX
 	CMPQ         CX, $+16
-	JL           l265
+	JL           l285
 
-l264:
+l284:
 	VMOVUPS (AX)(DX*1), Z1
 	VMULPS  Z1, Z0, Z2
 	VMAXPS  Z1, Z2, Z1
@@ -5380,11 +6162,11 @@ l264:
 	ADDQ    $+64, DX
 	SUBQ    $+16, CX
 	CMPQ    CX, $+16
-	JGE     l264
+	JGE     l284
 
-l265:
+l285:
 	CMPQ      CX, $+0
-	JE        l266
+	JE        l286
 	MOVQ      $-1, BX
 	BZHIQ     CX, BX, BX
 	KMOVW     BX, K1
@@ -5393,7 +6175,7 @@ l265:
 	VMAXPS    Z1, Z0, Z1
 	VMOVUPS   Z1, K1, (AX)(DX*1)
 
-l266:
+l286:
 	VZEROUPPER
 	RET
 
@@ -5409,9 +6191,9 @@ TEXT ·leakyGrad32AVX512(SB), NOSPLIT, $0-80
 	MOVQ         dx_len+8(FP), BX
 	XORQ         SI, SI
 	CMPQ         BX, $+16
-	JL           l268
+	JL           l288
 
-l267:
+l287:
 	VMOVUPS   (DX)(SI*1), Z3
 	VCMPPS    $0x0e, Z2, Z3, K1
 	VBLENDMPS Z0, Z1, K1, Z3
@@ -5421,11 +6203,11 @@ l267:
 	ADDQ      $+64, SI
 	SUBQ      $+16, BX
 	CMPQ      BX, $+16
-	JGE       l267
+	JGE       l287
 
-l268:
+l288:
 	CMPQ      BX, $+0
-	JE        l269
+	JE        l289
 	MOVQ      $-1, DI
 	BZHIQ     BX, DI, DI
 	KMOVW     DI, K1
@@ -5436,7 +6218,7 @@ l268:
 	VMULPS    Z0, Z3, Z3
 	VMOVUPS   Z3, K1, (AX)(SI*1)
 
-l269:
+l289:
 	VZEROUPPER
 	RET
 
@@ -5449,20 +6231,20 @@ TEXT ·dot32AVX512(SB), NOSPLIT, $0-52
 	MOVQ   x_len+8(FP), DX
 	XORQ   BX, BX
 	CMPQ   DX, $+16
-	JL     l271
+	JL     l291
 
-l270:
+l290:
 	VMOVUPS     (AX)(BX*1), Z1
 	VMOVUPS     (CX)(BX*1), Z2
 	VFMADD231PS Z1, Z2, Z0
 	ADDQ        $+64, BX
 	SUBQ        $+16, DX
 	CMPQ        DX, $+16
-	JGE         l270
+	JGE         l290
 
-l271:
+l291:
 	CMPQ        DX, $+0
-	JE          l272
+	JE          l292
 	MOVQ        $-1, SI
 	BZHIQ       DX, SI, SI
 	KMOVW       SI, K1
@@ -5470,7 +6252,7 @@ l271:
 	VMOVUPS.Z   (CX)(BX*1), K1, Z2
 	VFMADD231PS Z1, Z2, Z0
 
-l272:
+l292:
 	VEXTRACTF32X8 $0x01, Z0, Y1
 	VADDPS        Y1, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
@@ -5497,9 +6279,9 @@ TEXT ·adam32AVX512(SB), NOSPLIT, $0-120
 	MOVQ         w_len+8(FP), SI
 	XORQ         DI, DI
 	CMPQ         SI, $+16
-	JL           l274
+	JL           l294
 
-l273:
+l293:
 	VMOVUPS      (CX)(DI*1), Z6
 	VMOVUPS      (DX)(DI*1), Z7
 	VMOVUPS      (BX)(DI*1), Z8
@@ -5519,11 +6301,11 @@ l273:
 	ADDQ         $+64, DI
 	SUBQ         $+16, SI
 	CMPQ         SI, $+16
-	JGE          l273
+	JGE          l293
 
-l274:
+l294:
 	CMPQ         SI, $+0
-	JE           l275
+	JE           l295
 	MOVQ         $-1, R8
 	BZHIQ        SI, R8, R8
 	KMOVW        R8, K1
@@ -5544,7 +6326,7 @@ l274:
 	VFNMADD231PS Z4, Z7, Z9
 	VMOVUPS      Z9, K1, (AX)(DI*1)
 
-l275:
+l295:
 	VZEROUPPER
 	RET
 
@@ -5559,9 +6341,9 @@ TEXT ·transposeStripAVX2(SB), NOSPLIT, $0-72
 	SHLQ $0x02, BX
 	MOVQ cols+48(FP), SI
 	CMPQ SI, $+8
-	JL   l277
+	JL   l297
 
-l276:
+l296:
 	MOVQ       CX, DI
 	VMOVUPS    (DI), Y0
 	ADDQ       BX, DI
@@ -5622,8 +6404,8 @@ l276:
 	ADDQ       $+32, CX
 	SUBQ       $+8, SI
 	CMPQ       SI, $+8
-	JGE        l276
+	JGE        l296
 
-l277:
+l297:
 	VZEROUPPER
 	RET

@@ -60,6 +60,14 @@ func (m Matrix[T]) checked(rows, cols int) []T {
 	return m.Data
 }
 
+// whole is checked for a matrix that must have no gaps between its rows.
+func (m Matrix[T]) whole(rows, cols int) []T {
+	if m.Stride != cols {
+		panic(errShape)
+	}
+	return m.checked(rows, cols)[:rows*cols]
+}
+
 // Transpose sets dst to srcᵀ.
 func Transpose(dst, src Matrix[float32]) {
 	if src.Rows == 0 || src.Cols == 0 {

@@ -53,25 +53,29 @@ func expGo[T Float](x []T, lowest, highest T) {
 	}
 }
 
-// tapsGo filters packed pixels of 16 channels: pixel p of dst is
-// bias + Σ_ij weights[i, j]·src[p + j], taken i·pitch elements further on. dst holds
-// a multiple of tapsTile pixels, and there is at least one tap.
-func tapsGo(dst, src, weights, bias []float32, height, width, pitch int) {
-	for p := 0; p < len(dst); p += lanes {
-		sum := [lanes]float32(bias)
-		for t := range height * width {
-			w, x := (*[lanes]float32)(weights[t*lanes:]), (*[lanes]float32)(src[p+t/width*pitch+t%width*lanes:])
-			for c := range sum {
-				sum[c] += w[c] * x[c]
+// tapsGo filters at least one cell of a row. Each row i of the filter, of which there
+// is at least one, has three numbers in rows: where its source row starts in src, how
+// many elements that has, and which of them its first tap meets for the first cell.
+// Cell p of dst is bias + Σ_ij weights[i, j]·source_i[p + j], with zeros off the ends.
+func tapsGo(dst, src, weights, bias []float32, rows []int, cells, channels, width int) {
+	for p := range cells {
+		sum := dst[p*channels:][:channels]
+		copy(sum, bias)
+		for t := range len(rows) / 3 * width {
+			row := rows[t/width*3:]
+			if at := row[2] + (p+t%width)*channels; at >= 0 && at < row[1] {
+				w, x := weights[t*channels:][:len(sum)], src[row[0]+at:][:len(sum)]
+				for c := range sum {
+					sum[c] += w[c] * x[c]
+				}
 			}
 		}
-		copy(dst[p:], sum[:])
 	}
 }
 
-// tapsGradGo adds the gradient of tapsGo's weights to dWeights, with tap t lying
-// offsets[t] elements on. dDst holds an even number of pixels, and the taps
-// number a multiple of tapsGroup.
+// tapsGradGo adds the gradient of a filter to dWeights, for packed pixels of 16
+// channels, with tap t lying offsets[t] elements on. dDst holds an even number of
+// pixels, and the taps number a multiple of tapsGroup.
 func tapsGradGo(dWeights, dDst, src []float32, offsets []int) {
 	for t, offset := range offsets {
 		sum := (*[lanes]float32)(dWeights[t*lanes:])

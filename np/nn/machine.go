@@ -89,6 +89,24 @@ func (m *Machine) release(buffer []float32) {
 	}
 }
 
+// parts returns into how many parts an operation should cut its rows, each of which
+// takes the given number of multiplications. That lends a lone prediction the cores
+// that a batch would fill. Rows are computed apart, so no result depends on it.
+func (m *Machine) parts(rows, cost int) int {
+	const leastWork = 1 << 21 // About 20 µs.
+	if m.training {
+		return 1
+	}
+	return max(min(rows*cost/leastWork, rows/chunkRows, 64)&^1, 1)
+}
+
+// share returns one of some nearly equal parts of n rows, cut between whole tiles.
+func share(n, part, parts int) span {
+	const tile = 48
+	tiles := (n + tile - 1) / tile
+	return span{part * tiles / parts * tile, min((part+1)*tiles/parts*tile, n)}
+}
+
 // inParallel runs the parts of an operation on the free cores. A panic in any of
 // them reaches the caller, for Run to report.
 func inParallel(parts int, f func(s *compute.Scratch, part int)) {
@@ -112,23 +130,8 @@ func inParallel(parts int, f func(s *compute.Scratch, part int)) {
 // laid out like the weights. Inputs that the program does not use may be empty.
 func (m *Machine) Run(p *Program, inputs []Tensor, gradient []float32) (outputs []Tensor, err error) {
 	running := "reading the inputs"
-	defer func() {
-		// Shapes are only half static, so a user's graph can still go wrong here.
-		if cause := recover(); cause != nil {
-			outputs, err = nil, fmt.Errorf("%s: %v", running, cause)
-		}
-	}()
-	m.training = p.gradients != nil
-	m.slots = slices.Grow(m.slots[:0], p.slots)[:p.slots]
-	for position, slot := range p.inputs {
-		m.slots[slot] = inputs[position]
-	}
-	for slot, value := range p.constants {
-		m.slots[slot] = value
-	}
-	for _, b := range p.weights {
-		m.slots[b.slot] = Tensor{Data: b.param.In(p.params.weights), Samples: 1, Cols: b.param.Cols}
-	}
+	defer report(&running, &err)
+	m.load(p, inputs)
 	for i := range p.steps {
 		running = p.steps[i].name
 		m.step(p, &p.steps[i], gradient)
@@ -142,6 +145,30 @@ func (m *Machine) Run(p *Program, inputs []Tensor, gradient []float32) (outputs 
 		clear(param.In(gradient))
 	}
 	return m.collect(p.outputs), nil
+}
+
+// report turns a panic into an error. Shapes are only half static, so a user's graph
+// can still go wrong while it runs.
+func report(running *string, err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("%s: %v", *running, cause)
+	}
+}
+
+// load fills the slots that no step computes.
+func (m *Machine) load(p *Program, inputs []Tensor) {
+	m.training = p.gradients != nil
+	m.slots = slices.Grow(m.slots[:0], p.slots)[:p.slots]
+	for position, slot := range p.inputs {
+		m.slots[slot] = inputs[position]
+	}
+	for slot, value := range p.constants {
+		m.slots[slot] = value
+	}
+	for i := range p.weights {
+		b := &p.weights[i]
+		m.slots[b.slot] = Tensor{Data: b.param.In(p.params.weights), Samples: 1, Cols: b.param.Cols}
+	}
 }
 
 func (m *Machine) collect(slots []int) []Tensor {

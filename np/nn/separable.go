@@ -55,57 +55,50 @@ func gridShape(x *Tensor, task int) compute.Band {
 	return l.shape
 }
 
-// stripElements is the size of the strips in which a large image is done: small
-// enough for the second-level cache.
-const stripElements = 1 << 16
-
 func (k separable) forward(m *Machine, in []Tensor) Tensor {
 	out := m.like(in[0], in[3].Cols)
 	if m.training {
 		out.saved = m.take(len(in[0].Data))
 	}
-	for task := range out.Points.tasks {
-		shape := gridShape(&in[0], task)
-		// Each strip packs the rows around it again, so it must be taller than the filter.
-		strips := max(1, min(shape.Len()*in[0].Cols/stripElements, shape.Rows/(k.height+1))&^1)
-		if m.training || strips == 1 {
-			for strip := range strips {
-				k.forwardStrip(&m.scratch, in, out, task, strip, strips)
-			}
+	out.each(func(task, sample int) {
+		cells := out.Points.Len(task)
+		if parts := m.parts(cells, in[0].Cols*(k.height*k.width+out.Cols)); parts > 1 {
+			k.forwardInParallel(in, out, task, sample, parts)
 		} else {
-			k.forwardInParallel(in, out, task, strips)
+			k.forwardCells(&m.scratch, in, out, task, sample, span{0, cells})
 		}
-	}
+	})
 	return out
 }
 
-// forwardInParallel lends a lone prediction the cores that a batch would fill.
-func (k separable) forwardInParallel(in []Tensor, out Tensor, task, strips int) {
-	inParallel(strips, func(s *compute.Scratch, strip int) { k.forwardStrip(s, in, out, task, strip, strips) })
+func (k separable) forwardInParallel(in []Tensor, out Tensor, task, sample, parts int) {
+	inParallel(parts, func(s *compute.Scratch, part int) {
+		k.forwardCells(s, in, out, task, sample, share(out.Points.Len(task), part, parts))
+	})
 }
 
-func (k separable) forwardStrip(s *compute.Scratch, in []Tensor, out Tensor, task, strip, strips int) {
+// forwardCells computes some of the cells of one task and sample.
+func (k separable) forwardCells(s *compute.Scratch, in []Tensor, out Tensor, task, sample int, cells span) {
 	defer s.Release(s.Mark())
-	shape, filtered := gridShape(&in[0], task), in[0]
+	depthwise, filtered := k.depthwise(&in[0], task), in[0]
 	filtered.Data = out.saved
-	top, bottom := strip*shape.Rows/strips, (strip+1)*shape.Rows/strips
-	first, end := shape.Offset(top), shape.Offset(bottom)
-	depthwise, h := compute.NewDepthwise(s, shape, top, bottom, in[0].Cols, k.height, k.width), s.Matrix(end-first, in[0].Cols)
-	for sample := range out.Samples {
-		image, y := in[0].block(task, sample), out.block(task, sample).RowRange(first, end)
+	x, result, buffer := in[0].block(task, sample), out.block(task, sample), s.Matrix(chunkRows, in[0].Cols)
+	for i := cells.lo; i < cells.hi; i += chunkRows {
+		j := min(i+chunkRows, cells.hi)
+		h, y := buffer.RowRange(0, j-i), result.RowRange(i, j)
 		if out.saved != nil {
-			h = filtered.block(task, sample).RowRange(first, end)
+			h = filtered.block(task, sample).RowRange(i, j)
 		}
-		depthwise.Forward(h, image, in[1].all(), in[2].Data)
-		for i := 0; i < y.Rows; i += chunkRows {
-			j := min(i+chunkRows, y.Rows)
-			y := y.RowRange(i, j)
-			compute.Affine(y, h.RowRange(i, j), in[3].all(), in[4].Data, k.slope)
-			if k.residual > 0 {
-				compute.Combine(y, k.residual, y, 1, image.RowRange(first+i, first+j))
-			}
+		depthwise.Forward(s, h, i, x, in[1].all(), in[2].Data)
+		compute.Affine(y, h, in[3].all(), in[4].Data, k.slope)
+		if k.residual > 0 {
+			compute.Combine(y, k.residual, y, 1, x.RowRange(i, j))
 		}
 	}
+}
+
+func (k separable) depthwise(x *Tensor, task int) compute.Depthwise {
+	return compute.Depthwise{Shape: gridShape(x, task), Height: k.height, Width: k.width}
 }
 
 func (k separable) backward(m *Machine, in, din []Tensor, out, dout Tensor) {
@@ -115,9 +108,7 @@ func (k separable) backward(m *Machine, in, din []Tensor, out, dout Tensor) {
 	mark := s.Mark()
 	for task := range out.Points.tasks {
 		s.Release(mark)
-		shape := gridShape(&in[0], task)
-		depthwise, dh := compute.NewDepthwise(s, shape, 0, shape.Rows, in[0].Cols, k.height, k.width), s.Matrix(shape.Len(), in[0].Cols)
-		depthwise.PrepareBackward()
+		depthwise, dh := k.depthwise(&in[0], task), s.Matrix(out.Points.Len(task), in[0].Cols)
 		for sample := range out.Samples {
 			x, h, y, dy := in[0].block(task, sample), filtered.block(task, sample), out.block(task, sample), dout.block(task, sample)
 			for i := 0; i < y.Rows; i += chunkRows {
@@ -131,10 +122,11 @@ func (k separable) backward(m *Machine, in, din []Tensor, out, dout Tensor) {
 				grad.add(dh.RowRange(i, end), h.RowRange(i, end), dz)
 				compute.AddColumnSums(din[2].Data, 1, dh.RowRange(i, end))
 			}
-			if k.residual == 0 {
-				dy = matrix{}
+			dx := din[0].block(task, sample)
+			depthwise.Backward(s, dx, din[1].all(), dh, x, in[1].all())
+			if k.residual > 0 {
+				compute.Accumulate(dx, dy)
 			}
-			depthwise.Backward(din[0].block(task, sample), din[1].all(), dh, x, in[1].all(), dy)
 		}
 	}
 }

@@ -30,14 +30,7 @@ func (t target) gemm() {
 	if t.width == ymm { // Masked moves are slow here, so keep them for the very end.
 		consume(left, t.lanes(), func() { t.gemmPanel(narrow, column, nil) })
 	}
-	consume(left, 1, func() {
-		lanes := build.GP64()
-		build.MOVQ(operand.U32(t.lanes()), lanes)
-		build.CMPQ(left, lanes)
-		build.CMOVQLT(left, lanes)
-		t.gemmPanel(narrow, column, t.mask(lanes))
-		build.SUBQ(operand.I32(t.lanes()-1), left)
-	})
+	t.masked(left, func(mask reg.Register) { t.gemmPanel(narrow, column, mask) })
 	finish()
 }
 

@@ -18,55 +18,99 @@ func shifted(base reg.Register, offset operand.Mem) reg.Register {
 	return p
 }
 
-// taps computes eight pixels at a time, one vector's worth of their channels.
-// Along a filter row it slides a window of inputs through the registers, so that
-// eight products need only two loads.
+// taps takes one vector's worth of channels at a time, and as many cells as fill
+// half of the registers.
 func (t target) taps() {
-	t.function("taps", "func(dst, src, weights, bias []%[1]s, height, width, pitch int)")
-	dst, src, bias, pitch := pointer("dst"), pointer("src"), pointer("bias"), t.stride("pitch")
-	consume(length("dst"), sums*pixel/t.size, func() {
-		for part := 0; part < pixel; part += t.width {
-			tile := make([]reg.VecVirtual, sums)
-			for i := range tile {
-				tile[i] = t.load(at(bias, part), nil)
-			}
-			weights, row := pointer("weights"), clone(src)
-			repeat(integer("height"), func() {
-				t.tapsRow(tile, clone(row), weights, part)
-				build.ADDQ(pitch, row)
-			})
-			for i, sum := range tile {
-				t.store(sum, at(dst, i*pixel+part), nil)
-			}
-		}
-		advance(sums*pixel, dst, src)
-	})
+	t.function("taps", "func(dst, src, weights, bias []%[1]s, rows []int, cells, channels, width int)")
+	left, column := build.AllocLocal(8), build.AllocLocal(8)
+	build.MOVQ(integer("channels"), left)
+	build.MOVQ(operand.U32(0), column)
+	tiles := []int{2 * sums, sums}
+	if t.width == ymm {
+		consume(left, t.lanes(), func() { t.tapsChannels([]int{sums}, column, nil) })
+		tiles = []int{sums / 2} // The mask takes a register.
+	}
+	t.masked(left, func(mask reg.Register) { t.tapsChannels(tiles, column, mask) })
 	finish()
 }
 
-// tapsRow applies one row of the filter, and moves weights past it. The window is
-// one register short of the tile, which is all that AVX2 has room for: the oldest
+// tapsChannels filters the channels that begin column bytes into a cell, and moves
+// column past them. It uses each size of tile while the next would not suffice.
+func (t target) tapsChannels(tiles []int, column operand.Mem, mask reg.Register) {
+	dst, cells, stride, along := pointer("dst"), integer("cells"), t.stride("channels"), clone(column)
+	done := newLabel()
+	for i, size := range tiles {
+		top, next := newLabel(), newLabel()
+		place(top)
+		if i+1 < len(tiles) {
+			build.CMPQ(cells, operand.I32(tiles[i+1]))
+			build.JLE(next)
+		}
+		bias, weights, row := pointer("bias"), pointer("weights"), pointer("rows")
+		build.ADDQ(column, bias)
+		build.ADDQ(column, weights)
+		tile := make([]reg.VecVirtual, size)
+		for j := range tile {
+			tile[j] = t.load(at(bias, 0), mask)
+		}
+		consume(length("rows"), 3, func() {
+			t.tapsRow(tile, t.padded(row, along, stride), weights, stride, mask)
+			advance(3*8, row)
+		})
+		for _, sum := range tile {
+			t.store(sum, operand.Mem{Base: dst, Index: along, Scale: 1}, mask)
+			build.ADDQ(stride, along)
+			build.DECQ(cells)
+			build.JZ(done)
+		}
+		build.JMP(top)
+		if i+1 < len(tiles) {
+			place(next)
+		}
+	}
+	place(done)
+	build.ADDQ(operand.I32(t.width), column)
+}
+
+// padded returns a function that gives the addresses of a source row's cells in
+// turn. Off either end of the row it gives that of some zeros, without a branch.
+func (t target) padded(row, along, stride reg.Register) func() operand.Mem {
+	base, size, offset, outside := shifted(pointer("src"), at(row, 0)), clone(at(row, 8)), shifted(along, at(row, 16)), build.GP64()
+	build.SHLQ(operand.U8(2), size)
+	build.LEAQ(tailMask.Offset(ymm), outside)
+	build.SUBQ(base, outside)
+	return func() operand.Mem {
+		index := clone(outside)
+		build.CMPQ(offset, size)
+		build.CMOVQCS(offset, index)
+		build.ADDQ(stride, offset)
+		return operand.Mem{Base: base, Index: index, Scale: 1}
+	}
+}
+
+// tapsRow applies one row of the filter, and moves weights past it. It slides a
+// window of inputs through the registers, so that a tap needs only two loads. The
+// window is one short of the tile, which is all that there is room for: the oldest
 // input is replaced by the newest as soon as it has been used.
-func (t target) tapsRow(tile []reg.VecVirtual, x, weights reg.Register, part int) {
-	window := make([]reg.VecVirtual, sums-1)
+func (t target) tapsRow(tile []reg.VecVirtual, next func() operand.Mem, weights, stride, mask reg.Register) {
+	window := make([]reg.VecVirtual, len(tile)-1)
 	for i := range window {
-		window[i] = t.load(at(x, i*pixel+part), nil)
+		window[i] = t.load(next(), mask)
 	}
 	left, top, done := integer("width"), newLabel(), newLabel()
 	place(top)
 	for tap, oldest := range window {
-		w := t.load(at(weights, part), nil)
+		w := t.load(at(weights, 0), mask)
 		for i, sum := range tile {
 			t.accumulate(window[(tap+i)%len(window)], w, sum)
 			if i == 0 {
-				build.VMOVUPS(at(x, (tap+len(window))*pixel+part), oldest)
+				t.loadInto(oldest, next(), mask)
 			}
 		}
-		advance(pixel, weights)
+		build.ADDQ(stride, weights)
 		build.DECQ(left)
 		build.JZ(done)
 	}
-	advance(len(window)*pixel, x)
 	build.JMP(top)
 	place(done)
 }

@@ -99,12 +99,12 @@ func (t target) rectify(v, slope reg.VecVirtual) {
 	t.max(v, scaled, v)
 }
 
-// tailMask is 32 bytes of ones and 32 of zeros: AVX2 masks are windows on it.
+// tailMask is 32 bytes of ones and 64 of zeros: AVX2 masks are windows on it.
 var tailMask operand.Mem
 
 func declareTailMask() {
 	tailMask = build.GLOBL("tailMask", attr.RODATA|attr.NOPTR)
-	for i, bits := range []uint64{math.MaxUint64, 0} {
+	for i, bits := range []uint64{math.MaxUint64, 0, 0} {
 		for offset := 0; offset < ymm; offset += 8 {
 			build.DATA(i*ymm+offset, operand.U64(bits))
 		}
@@ -129,9 +129,24 @@ func (t target) mask(n reg.Register) reg.Register {
 	return v
 }
 
+// masked emits a loop over the n elements that are left, with a mask for each vector.
+func (t target) masked(n operand.Mem, body func(mask reg.Register)) {
+	consume(n, 1, func() {
+		lanes := build.GP64()
+		build.MOVQ(operand.U32(t.lanes()), lanes)
+		build.CMPQ(n, lanes)
+		build.CMOVQLT(n, lanes)
+		body(t.mask(lanes))
+		build.SUBQ(operand.I32(t.lanes()-1), n)
+	})
+}
+
 // load reads the lanes in mask, or all if it is nil, and zeroes the others.
 func (t target) load(from operand.Mem, mask reg.Register) reg.VecVirtual {
-	v := t.vector()
+	return t.loadInto(t.vector(), from, mask)
+}
+
+func (t target) loadInto(v reg.VecVirtual, from operand.Mem, mask reg.Register) reg.VecVirtual {
 	switch {
 	case mask == nil:
 		build.VMOVUPS(from, v)
