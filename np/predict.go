@@ -72,17 +72,10 @@ func (p predictor) marginals(ctx context.Context, observed, labelled process.Set
 	if err != nil {
 		return nil, err
 	}
-	task := scaledTask{seed: p.options.Seed}
-	if task.context, err = m.conform("context", observed); err != nil {
+	task, err := p.scaled(observed, labelled, x)
+	if err != nil {
 		return nil, err
 	}
-	if task.labelled, err = m.conform("targets", labelled); err != nil {
-		return nil, err
-	}
-	if err := process.CheckInputs(x, m.arch.XDim); err != nil {
-		return nil, fmt.Errorf("np: targets: %w", err)
-	}
-	task.target = process.Set{X: m.Scaling.X.Apply(x), XDim: m.arch.XDim, YDim: m.arch.YDim}
 	if n := task.target.Len(); n*o.Samples > maxPredicted {
 		return nil, fmt.Errorf("np: %d targets × %d samples is past the limit of %d; ask for fewer of either", n, o.Samples, maxPredicted)
 	}
@@ -98,6 +91,22 @@ func (p predictor) marginals(ctx context.Context, observed, labelled process.Set
 		return mixture[0], nil
 	}
 	return mixture, nil
+}
+
+// scaled checks a question, and returns it in the model's units.
+func (p predictor) scaled(observed, labelled process.Set, x []float64) (task scaledTask, err error) {
+	m := p.model
+	if task.context, err = m.conform("context", observed); err != nil {
+		return task, err
+	}
+	if task.labelled, err = m.conform("targets", labelled); err != nil {
+		return task, err
+	}
+	if err := process.CheckInputs(x, m.arch.XDim); err != nil {
+		return task, fmt.Errorf("np: targets: %w", err)
+	}
+	task.target, task.seed = process.Set{X: m.Scaling.X.Apply(x), XDim: m.arch.XDim, YDim: m.arch.YDim}, p.options.Seed
+	return task, nil
 }
 
 // evaluation collects the output law's parameters, by sample and node.

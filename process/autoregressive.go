@@ -2,17 +2,55 @@ package process
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 )
 
 // Autoregressive turns any predictor into a joint model by the chain rule: it
 // visits the targets in a random order, and adds each to the context before it
-// predicts the next (Bruinsma et al. 2023). That takes one prediction per target.
+// predicts the next (Bruinsma et al. 2023). That takes one prediction per target,
+// or much less with a [Roller].
 type Autoregressive struct {
 	Predictor Predictor
 	// MaxSteps bounds the predictions that Sample makes; zero means 1024. The
 	// remaining targets are drawn together, given the ones rolled out.
 	MaxSteps int
+}
+
+// Roller is a predictor that can carry its work over from one step of a roll-out to
+// the next.
+type Roller interface {
+	// RollOut predicts at each point of x in turn, given the observations and the
+	// outputs revealed at the earlier points. If it has no faster way than Predict,
+	// it returns [errors.ErrUnsupported] before it calls reveal.
+	RollOut(ctx context.Context, observed Set, x []float64, reveal Reveal) error
+}
+
+// Reveal takes the prediction for point i of a roll-out, and returns its outputs.
+type Reveal func(i int, d Distribution) (y []float64, err error)
+
+// rollOut is [Roller.RollOut] for any predictor. observed must have its dimensions.
+func (a Autoregressive) rollOut(ctx context.Context, observed Set, x []float64, reveal Reveal) error {
+	if roller, ok := a.Predictor.(Roller); ok {
+		if err := roller.RollOut(ctx, observed, x, reveal); !errors.Is(err, errors.ErrUnsupported) {
+			return err
+		}
+	}
+	known := observed.Union(Set{})
+	dx, _ := known.Dims()
+	for i := range len(x) / dx {
+		at := x[i*dx : (i+1)*dx]
+		prediction, err := a.Predictor.Predict(ctx, known, at)
+		if err != nil {
+			return err
+		}
+		y, err := reveal(i, prediction.Distribution)
+		if err != nil {
+			return err
+		}
+		known.X, known.Y = append(known.X, at...), append(known.Y, y...)
+	}
+	return nil
 }
 
 // LogLikelihood returns the joint log-density, in nats, of the task's targets.
@@ -22,19 +60,16 @@ func (a Autoregressive) LogLikelihood(ctx context.Context, task Task, rng *rand.
 		return 0, err
 	}
 	targets := task.Target.Observed()
-	all := task.Context.Union(targets.Pick(rng.Perm(targets.Len())))
+	targets = targets.Pick(rng.Perm(targets.Len()))
 	var sum float64
-	for i := task.Context.Len(); i < all.Len(); i++ {
-		next := all.Slice(i, i+1)
-		prediction, err := a.Predictor.Predict(ctx, all.Slice(0, i), next.X)
-		if err != nil {
-			return 0, err
-		}
-		logDensity, err := prediction.LogDensity(next.Y)
-		if err != nil {
-			return 0, err
-		}
+	err := a.rollOut(ctx, task.Context.Union(targets.Slice(0, 0)), targets.X, func(i int, d Distribution) ([]float64, error) {
+		y := targets.Slice(i, i+1).Y
+		logDensity, err := d.LogDensity(y)
 		sum += logDensity
+		return y, err
+	})
+	if err != nil {
+		return 0, err
 	}
 	return sum, nil
 }
@@ -47,7 +82,7 @@ func (a Autoregressive) Sample(ctx context.Context, observed Set, x []float64, r
 	if err != nil {
 		return nil, nil, err
 	}
-	known := prediction.Context.Union(Set{})
+	known := prediction.Context
 	dx, dy := known.Dims()
 	if err := CheckInputs(x, dx); err != nil {
 		return nil, nil, err
@@ -57,26 +92,22 @@ func (a Autoregressive) Sample(ctx context.Context, observed Set, x []float64, r
 		steps = 1024
 	}
 	order = order[:min(steps, len(order))]
-	for _, i := range order {
-		at := x[i*dx : (i+1)*dx]
-		if prediction, err = a.Predictor.Predict(ctx, known, at); err != nil {
-			return nil, nil, err
-		}
-		y, err := prediction.Sample(rng)
-		if err != nil {
-			return nil, nil, err
-		}
-		known.X, known.Y = append(known.X, at...), append(known.Y, y...)
+	rolledOut := Set{X: pick(x, dx, order)}
+	if err := a.rollOut(ctx, known, rolledOut.X, func(_ int, d Distribution) ([]float64, error) {
+		y, err := d.Sample(rng)
+		rolledOut.Y = append(rolledOut.Y, y...)
+		return y, err
+	}); err != nil {
+		return nil, nil, err
 	}
-	if prediction, err = a.Predictor.Predict(ctx, known, x); err != nil {
+	if prediction, err = a.Predictor.Predict(ctx, known.Union(rolledOut), x); err != nil {
 		return nil, nil, err
 	}
 	if noisy, err = Diagonal(prediction).Sample(rng); err != nil {
 		return nil, nil, err
 	}
-	rolledOut := known.Slice(known.Len()-len(order), known.Len()).Y
 	for step, i := range order {
-		copy(noisy[i*dy:(i+1)*dy], rolledOut[step*dy:])
+		copy(noisy[i*dy:(i+1)*dy], rolledOut.Y[step*dy:])
 	}
 	return noisy, prediction.Mean(), nil
 }

@@ -41,10 +41,14 @@ func newBump(s *compute.Scratch, grid *layout, logScale float32, cutoff float64)
 	if grid.pairs {
 		cells = len(grid.axes[1])
 	}
-	return bump{
-		grid: grid, scale: math.Exp(float64(logScale)), cutoff: cutoff,
-		weights: s.F32.Take(cells), slopes: s.F32.Take(cells), across: s.F32.Take(len(grid.axes[1])),
-	}
+	b := bumpOn(grid, logScale, cutoff)
+	b.weights, b.slopes, b.across = s.F32.Take(cells), s.F32.Take(cells), s.F32.Take(len(grid.axes[1]))
+	return b
+}
+
+// bumpOn returns a bump that can be placed, but has no room for weights.
+func bumpOn(grid *layout, logScale float32, cutoff float64) bump {
+	return bump{grid: grid, scale: math.Exp(float64(logScale)), cutoff: cutoff}
 }
 
 func (b *bump) near(axis []float64, x float64) span {
@@ -53,14 +57,19 @@ func (b *bump) near(axis []float64, x float64) span {
 	return span{lo, lo + sort.SearchFloat64s(axis[lo:], x+radius)}
 }
 
-// centre moves the bump to x. Differences are taken in float64, so the inputs
-// may lie far from the origin.
-func (b *bump) centre(x []float64, withSlopes bool) {
-	last, inverse := x[len(x)-1], 1/b.scale
-	b.rows, b.cols = span{0, 1}, b.near(b.grid.axes[1], last)
+// place finds the cells that are near x.
+func (b *bump) place(x []float64) {
+	b.rows, b.cols = span{0, 1}, b.near(b.grid.axes[1], x[len(x)-1])
 	if len(x) == 2 {
 		b.rows = b.near(b.grid.axes[0], x[0])
 	}
+}
+
+// centre moves the bump to x. Differences are taken in float64, so the inputs
+// may lie far from the origin.
+func (b *bump) centre(x []float64, withSlopes bool) {
+	b.place(x)
+	last, inverse := x[len(x)-1], 1/b.scale
 	n := b.rows.len() * b.cols.len()
 	b.weights, b.slopes, b.across = b.weights[:n], b.slopes[:n], b.across[:b.cols.len()]
 	squares := b.slopes

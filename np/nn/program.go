@@ -30,6 +30,7 @@ type binding struct {
 type step struct {
 	name     string
 	kernel   kernel
+	cols     int
 	backward *fused // Set if this is the kernel's backward pass.
 	in, out  []int
 	free     []int // Slots that no later step reads.
@@ -121,7 +122,7 @@ func (c *compiler) schedule(n *Node) int {
 		return slot
 	}
 	children := c.children(n)
-	s := step{in: make([]int, len(children))}
+	s := step{cols: Width(n), in: make([]int, len(children))}
 	for i, child := range children {
 		s.in[i] = c.schedule(child)
 	}

@@ -72,6 +72,12 @@ func (s site) cells(grid *Tensor) matrix {
 func (k setConv) forward(m *Machine, in []Tensor) Tensor {
 	out := m.NewTensor(in[2].Points, in[0].Samples, in[0].Cols)
 	clear(out.Data)
+	k.add(m, in, out)
+	return out
+}
+
+// add adds the result to out.
+func (k setConv) add(m *Machine, in []Tensor, out Tensor) {
 	free, grid := k.sides(in[0], out)
 	k.eachBump(m, free, grid, in[1].Data, false, func(b *bump, at site) {
 		if k.toGrid {
@@ -80,7 +86,6 @@ func (k setConv) forward(m *Machine, in []Tensor) Tensor {
 			b.read(at.value(&free), b.weights, at.cells(&grid))
 		}
 	})
-	return out
 }
 
 func (k setConv) backward(m *Machine, in, din []Tensor, _, dout Tensor) {
