@@ -18,6 +18,9 @@ type backend struct {
 	leaky          func(x []float32, slope float32)
 	leakyGrad      func(dx, dy, y []float32, above, below float32)
 	dot            func(x, y []float32) float32
+	combineRows    func(dst, x, y, a, b []float32, rows, cols, dstStride, xStride, yStride int)
+	dotRows        func(dst, x, y []float32, cols, xStride, yStride int)
+	maxRows        func(dst, x []float32, cols int)
 	adam           func(w, g, m, v []float32, mKeep, mGain, vKeep, vGain, rate, epsilon float32)
 	transposeStrip func(dst, src []float32, cols, dstStride, srcStride int)
 }

@@ -28,6 +28,9 @@ var avx2 = backend{
 	leaky:          leaky32AVX2,
 	leakyGrad:      leakyGrad32AVX2,
 	dot:            dot32AVX2,
+	combineRows:    combineRows32AVX2,
+	dotRows:        dotRows32AVX2,
+	maxRows:        maxRows32AVX2,
 	adam:           adam32AVX2,
 	transposeStrip: transposeStripAVX2,
 }
@@ -45,6 +48,9 @@ var avx512 = backend{
 	leaky:          leaky32AVX512,
 	leakyGrad:      leakyGrad32AVX512,
 	dot:            dot32AVX512,
+	combineRows:    combineRows32AVX512,
+	dotRows:        dotRows32AVX512,
+	maxRows:        maxRows32AVX512,
 	adam:           adam32AVX512,
 	transposeStrip: transposeStripAVX2,
 }

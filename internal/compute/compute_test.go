@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/distmv"
 )
@@ -129,6 +130,43 @@ func TestMatrixOperations(t *testing.T) {
 			})
 			AddColumnSums(bias, 0.5, y)
 			checkClose(t, "AddColumnSums", bias, want.Data, 1e-4)
+		}
+	})
+}
+
+func TestRowOperations(t *testing.T) {
+	onEveryBackend(t, func(t *testing.T, rng *rand.Rand) {
+		var s Scratch
+		for trial := range 100 {
+			m, n := rng.IntN(12), 1+rng.IntN(50)+trial%10/9*2000
+			x, y, a, b := random[float32](rng, m, n), random[float32](rng, m, n), normals[float32](rng, m), normals[float32](rng, m)
+			want := View(make([]float32, m), m, 1).fill(func(i, _ int) (sum float64) {
+				for j := range n {
+					sum += x.at(i, j) * y.at(i, j)
+				}
+				return sum
+			})
+			dots := make([]float32, m)
+			DotRows(dots, x, y)
+			checkClose(t, "DotRows", dots, want.Data, 1e-4)
+
+			want = y.clone().fill(func(i, j int) float64 { return float64(a[i])*x.at(i, j) + float64(b[i])*y.at(i, j) })
+			CombineRows(y, a, x, b, y)
+			checkClose(t, "CombineRows", y.Data, want.Data, 1e-6)
+
+			// Logits far from zero show a wrong maximum, by overflowing or vanishing.
+			logits := View(make([]float32, m*n), m, n).fill(func(i, j int) float64 { return 50*x.at(i, j) + 1000*float64(a[i]) })
+			want = logits.clone()
+			for i := range m {
+				row := make([]float64, n)
+				for j := range row {
+					row[j] = logits.at(i, j)
+				}
+				total := floats.LogSumExp(row)
+				want.RowRange(i, i+1).fill(func(_, j int) float64 { return math.Exp(row[j] - total) })
+			}
+			Softmax(&s, logits)
+			checkClose(t, "Softmax", logits.Data, want.Data, 1e-5)
 		}
 	})
 }

@@ -38,6 +38,15 @@ func leakyGrad32AVX2(dx []float32, dy []float32, y []float32, above float32, bel
 func dot32AVX2(x []float32, y []float32) float32
 
 //go:noescape
+func combineRows32AVX2(dst []float32, x []float32, y []float32, a []float32, b []float32, rows int, cols int, dstStride int, xStride int, yStride int)
+
+//go:noescape
+func dotRows32AVX2(dst []float32, x []float32, y []float32, cols int, xStride int, yStride int)
+
+//go:noescape
+func maxRows32AVX2(dst []float32, x []float32, cols int)
+
+//go:noescape
 func adam32AVX2(w []float32, g []float32, m []float32, v []float32, mKeep float32, mGain float32, vKeep float32, vGain float32, rate float32, epsilon float32)
 
 //go:noescape
@@ -72,6 +81,15 @@ func leakyGrad32AVX512(dx []float32, dy []float32, y []float32, above float32, b
 
 //go:noescape
 func dot32AVX512(x []float32, y []float32) float32
+
+//go:noescape
+func combineRows32AVX512(dst []float32, x []float32, y []float32, a []float32, b []float32, rows int, cols int, dstStride int, xStride int, yStride int)
+
+//go:noescape
+func dotRows32AVX512(dst []float32, x []float32, y []float32, cols int, xStride int, yStride int)
+
+//go:noescape
+func maxRows32AVX512(dst []float32, x []float32, cols int)
 
 //go:noescape
 func adam32AVX512(w []float32, g []float32, m []float32, v []float32, mKeep float32, mGain float32, vKeep float32, vGain float32, rate float32, epsilon float32)

@@ -292,10 +292,88 @@ l12:
 	JGE          l8
 
 l9:
-	CMPQ AX, $+1
+	CMPQ AX, $+2
 	JL   l14
 
 l13:
+	MOVQ   b_base+48(FP), SI
+	ADDQ   (SP), SI
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   aRowStep+128(FP), DI
+	SHLQ   $0x02, DI
+	MOVQ   aColStep+136(FP), R8
+	SHLQ   $0x02, R8
+	MOVQ   bStride+144(FP), R9
+	SHLQ   $0x02, R9
+	LEAQ   (DI)(DI*2), R10
+	MOVQ   CX, R10
+	MOVQ   k+112(FP), R11
+
+l15:
+	VMOVUPS      (SI), Y4
+	VMOVUPS      32(SI), Y5
+	VBROADCASTSS (R10), Y6
+	VFMADD231PS  Y6, Y4, Y0
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS (R10)(DI*1), Y6
+	VFMADD231PS  Y6, Y4, Y2
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         R9, SI
+	ADDQ         R8, R10
+	DECQ         R11
+	JNZ          l15
+	IMUL3Q       $0x02, DI, DI
+	ADDQ         DI, CX
+	VBROADCASTSS alpha+160(FP), Y4
+	MOVQ         start_len+80(FP), SI
+	CMPQ         SI, $+0
+	JE           l16
+	MOVQ         startStride+152(FP), SI
+	SHLQ         $0x02, SI
+	VFMADD213PS  (BX), Y4, Y0
+	VFMADD213PS  32(BX), Y4, Y1
+	ADDQ         SI, BX
+	VFMADD213PS  (BX), Y4, Y2
+	VFMADD213PS  32(BX), Y4, Y3
+	ADDQ         SI, BX
+	JMP          l17
+
+l16:
+	VMULPS Y4, Y0, Y0
+	VMULPS Y4, Y1, Y1
+	VMULPS Y4, Y2, Y2
+	VMULPS Y4, Y3, Y3
+
+l17:
+	VBROADCASTSS slope+164(FP), Y4
+	MOVQ         cStride+120(FP), SI
+	SHLQ         $0x02, SI
+	VMULPS       Y0, Y4, Y5
+	VMAXPS       Y0, Y5, Y0
+	VMOVUPS      Y0, (DX)
+	VMULPS       Y1, Y4, Y0
+	VMAXPS       Y1, Y0, Y1
+	VMOVUPS      Y1, 32(DX)
+	ADDQ         SI, DX
+	VMULPS       Y2, Y4, Y0
+	VMAXPS       Y2, Y0, Y2
+	VMOVUPS      Y2, (DX)
+	VMULPS       Y3, Y4, Y0
+	VMAXPS       Y3, Y0, Y3
+	VMOVUPS      Y3, 32(DX)
+	ADDQ         SI, DX
+	SUBQ         $+2, AX
+	CMPQ         AX, $+2
+	JGE          l13
+
+l14:
+	CMPQ AX, $+1
+	JL   l19
+
+l18:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Y0, Y0, Y0
@@ -310,7 +388,7 @@ l13:
 	MOVQ   CX, R10
 	MOVQ   k+112(FP), R11
 
-l15:
+l20:
 	VMOVUPS      (SI), Y2
 	VMOVUPS      32(SI), Y3
 	VBROADCASTSS (R10), Y4
@@ -319,25 +397,25 @@ l15:
 	ADDQ         R9, SI
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          l15
+	JNZ          l20
 	IMUL3Q       $0x01, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Y2
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l16
+	JE           l21
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VFMADD213PS  (BX), Y2, Y0
 	VFMADD213PS  32(BX), Y2, Y1
 	ADDQ         SI, BX
-	JMP          l17
+	JMP          l22
 
-l16:
+l21:
 	VMULPS Y2, Y0, Y0
 	VMULPS Y2, Y1, Y1
 
-l17:
+l22:
 	VBROADCASTSS slope+164(FP), Y2
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -350,9 +428,9 @@ l17:
 	ADDQ         SI, DX
 	SUBQ         $+1, AX
 	CMPQ         AX, $+1
-	JGE          l13
+	JGE          l18
 
-l14:
+l19:
 	ADDQ $+64, (SP)
 	SUBQ $+16, n+104(FP)
 	CMPQ n+104(FP), $+16
@@ -360,9 +438,9 @@ l14:
 
 l2:
 	CMPQ n+104(FP), $+8
-	JL   l19
+	JL   l24
 
-l18:
+l23:
 	MOVQ m+96(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ c_base+0(FP), DX
@@ -370,9 +448,9 @@ l18:
 	ADDQ (SP), DX
 	ADDQ (SP), BX
 	CMPQ AX, $+8
-	JL   l21
+	JL   l26
 
-l20:
+l25:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Y0, Y0, Y0
@@ -394,7 +472,7 @@ l20:
 	LEAQ   (CX)(DI*4), R12
 	MOVQ   k+112(FP), R13
 
-l22:
+l27:
 	VMOVUPS      (SI), Y8
 	VBROADCASTSS (R11), Y9
 	VFMADD231PS  Y9, Y8, Y0
@@ -416,13 +494,13 @@ l22:
 	ADDQ         R8, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          l22
+	JNZ          l27
 	IMUL3Q       $0x08, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Y8
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l23
+	JE           l28
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VFMADD213PS  (BX), Y8, Y0
@@ -441,9 +519,9 @@ l22:
 	ADDQ         SI, BX
 	VFMADD213PS  (BX), Y8, Y7
 	ADDQ         SI, BX
-	JMP          l24
+	JMP          l29
 
-l23:
+l28:
 	VMULPS Y8, Y0, Y0
 	VMULPS Y8, Y1, Y1
 	VMULPS Y8, Y2, Y2
@@ -453,7 +531,7 @@ l23:
 	VMULPS Y8, Y6, Y6
 	VMULPS Y8, Y7, Y7
 
-l24:
+l29:
 	VBROADCASTSS slope+164(FP), Y8
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -491,13 +569,13 @@ l24:
 	ADDQ         SI, DX
 	SUBQ         $+8, AX
 	CMPQ         AX, $+8
-	JGE          l20
+	JGE          l25
 
-l21:
+l26:
 	CMPQ AX, $+4
-	JL   l26
+	JL   l31
 
-l25:
+l30:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Y0, Y0, Y0
@@ -514,7 +592,7 @@ l25:
 	MOVQ   CX, R11
 	MOVQ   k+112(FP), R12
 
-l27:
+l32:
 	VMOVUPS      (SI), Y4
 	VBROADCASTSS (R11), Y5
 	VFMADD231PS  Y5, Y4, Y0
@@ -527,13 +605,13 @@ l27:
 	ADDQ         R9, SI
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          l27
+	JNZ          l32
 	IMUL3Q       $0x04, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Y4
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l28
+	JE           l33
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VFMADD213PS  (BX), Y4, Y0
@@ -544,15 +622,15 @@ l27:
 	ADDQ         SI, BX
 	VFMADD213PS  (BX), Y4, Y3
 	ADDQ         SI, BX
-	JMP          l29
+	JMP          l34
 
-l28:
+l33:
 	VMULPS Y4, Y0, Y0
 	VMULPS Y4, Y1, Y1
 	VMULPS Y4, Y2, Y2
 	VMULPS Y4, Y3, Y3
 
-l29:
+l34:
 	VBROADCASTSS slope+164(FP), Y4
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -574,13 +652,13 @@ l29:
 	ADDQ         SI, DX
 	SUBQ         $+4, AX
 	CMPQ         AX, $+4
-	JGE          l25
+	JGE          l30
 
-l26:
+l31:
 	CMPQ AX, $+1
-	JL   l31
+	JL   l36
 
-l30:
+l35:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Y0, Y0, Y0
@@ -594,30 +672,30 @@ l30:
 	MOVQ   CX, R10
 	MOVQ   k+112(FP), R11
 
-l32:
+l37:
 	VMOVUPS      (SI), Y1
 	VBROADCASTSS (R10), Y2
 	VFMADD231PS  Y2, Y1, Y0
 	ADDQ         R9, SI
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          l32
+	JNZ          l37
 	IMUL3Q       $0x01, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Y1
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l33
+	JE           l38
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VFMADD213PS  (BX), Y1, Y0
 	ADDQ         SI, BX
-	JMP          l34
+	JMP          l39
 
-l33:
+l38:
 	VMULPS Y1, Y0, Y0
 
-l34:
+l39:
 	VBROADCASTSS slope+164(FP), Y1
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -627,19 +705,19 @@ l34:
 	ADDQ         SI, DX
 	SUBQ         $+1, AX
 	CMPQ         AX, $+1
-	JGE          l30
+	JGE          l35
 
-l31:
+l36:
 	ADDQ $+32, (SP)
 	SUBQ $+8, n+104(FP)
 	CMPQ n+104(FP), $+8
-	JGE  l18
+	JGE  l23
 
-l19:
+l24:
 	CMPQ n+104(FP), $+1
-	JL   l36
+	JL   l41
 
-l35:
+l40:
 	MOVQ    $0x00000008, AX
 	CMPQ    n+104(FP), AX
 	CMOVQLT n+104(FP), AX
@@ -653,9 +731,9 @@ l35:
 	ADDQ    (SP), DX
 	ADDQ    (SP), BX
 	CMPQ    AX, $+8
-	JL      l38
+	JL      l43
 
-l37:
+l42:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Y1, Y1, Y1
@@ -677,7 +755,7 @@ l37:
 	LEAQ   (CX)(DI*4), R12
 	MOVQ   k+112(FP), R13
 
-l39:
+l44:
 	VMASKMOVPS   (SI), Y0, Y9
 	VBROADCASTSS (R11), Y10
 	VFMADD231PS  Y10, Y9, Y1
@@ -699,13 +777,13 @@ l39:
 	ADDQ         R8, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          l39
+	JNZ          l44
 	IMUL3Q       $0x08, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Y9
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l40
+	JE           l45
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VMASKMOVPS   (BX), Y0, Y10
@@ -732,9 +810,9 @@ l39:
 	VMASKMOVPS   (BX), Y0, Y10
 	VFMADD213PS  Y10, Y9, Y8
 	ADDQ         SI, BX
-	JMP          l41
+	JMP          l46
 
-l40:
+l45:
 	VMULPS Y9, Y1, Y1
 	VMULPS Y9, Y2, Y2
 	VMULPS Y9, Y3, Y3
@@ -744,7 +822,7 @@ l40:
 	VMULPS Y9, Y7, Y7
 	VMULPS Y9, Y8, Y8
 
-l41:
+l46:
 	VBROADCASTSS slope+164(FP), Y9
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -782,13 +860,13 @@ l41:
 	ADDQ         SI, DX
 	SUBQ         $+8, AX
 	CMPQ         AX, $+8
-	JGE          l37
+	JGE          l42
 
-l38:
+l43:
 	CMPQ AX, $+4
-	JL   l43
+	JL   l48
 
-l42:
+l47:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Y1, Y1, Y1
@@ -805,7 +883,7 @@ l42:
 	MOVQ   CX, R11
 	MOVQ   k+112(FP), R12
 
-l44:
+l49:
 	VMASKMOVPS   (SI), Y0, Y5
 	VBROADCASTSS (R11), Y6
 	VFMADD231PS  Y6, Y5, Y1
@@ -818,13 +896,13 @@ l44:
 	ADDQ         R9, SI
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          l44
+	JNZ          l49
 	IMUL3Q       $0x04, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Y5
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l45
+	JE           l50
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VMASKMOVPS   (BX), Y0, Y6
@@ -839,15 +917,15 @@ l44:
 	VMASKMOVPS   (BX), Y0, Y6
 	VFMADD213PS  Y6, Y5, Y4
 	ADDQ         SI, BX
-	JMP          l46
+	JMP          l51
 
-l45:
+l50:
 	VMULPS Y5, Y1, Y1
 	VMULPS Y5, Y2, Y2
 	VMULPS Y5, Y3, Y3
 	VMULPS Y5, Y4, Y4
 
-l46:
+l51:
 	VBROADCASTSS slope+164(FP), Y5
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -869,13 +947,13 @@ l46:
 	ADDQ         SI, DX
 	SUBQ         $+4, AX
 	CMPQ         AX, $+4
-	JGE          l42
+	JGE          l47
 
-l43:
+l48:
 	CMPQ AX, $+1
-	JL   l48
+	JL   l53
 
-l47:
+l52:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Y1, Y1, Y1
@@ -889,31 +967,31 @@ l47:
 	MOVQ   CX, R10
 	MOVQ   k+112(FP), R11
 
-l49:
+l54:
 	VMASKMOVPS   (SI), Y0, Y2
 	VBROADCASTSS (R10), Y3
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         R9, SI
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          l49
+	JNZ          l54
 	IMUL3Q       $0x01, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Y2
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l50
+	JE           l55
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VMASKMOVPS   (BX), Y0, Y3
 	VFMADD213PS  Y3, Y2, Y1
 	ADDQ         SI, BX
-	JMP          l51
+	JMP          l56
 
-l50:
+l55:
 	VMULPS Y2, Y1, Y1
 
-l51:
+l56:
 	VBROADCASTSS slope+164(FP), Y2
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -923,16 +1001,16 @@ l51:
 	ADDQ         SI, DX
 	SUBQ         $+1, AX
 	CMPQ         AX, $+1
-	JGE          l47
+	JGE          l52
 
-l48:
+l53:
 	ADDQ $+32, (SP)
 	SUBQ $+7, n+104(FP)
 	SUBQ $+1, n+104(FP)
 	CMPQ n+104(FP), $+1
-	JGE  l35
+	JGE  l40
 
-l36:
+l41:
 	VZEROUPPER
 	RET
 
@@ -946,9 +1024,9 @@ TEXT ·exp32AVX2(SB), NOSPLIT, $0-32
 	MOVQ         x_len+8(FP), CX
 	XORQ         DX, DX
 	CMPQ         CX, $+8
-	JL           l53
+	JL           l58
 
-l52:
+l57:
 	VMOVUPS      (AX)(DX*1), Y3
 	VBROADCASTSS f0x3fb8aa3b<>+0(SB), Y5
 	VMAXPS       Y3, Y0, Y3
@@ -980,11 +1058,11 @@ l52:
 	ADDQ         $+32, DX
 	SUBQ         $+8, CX
 	CMPQ         CX, $+8
-	JGE          l52
+	JGE          l57
 
-l53:
+l58:
 	CMPQ         CX, $+0
-	JE           l54
+	JE           l59
 	LEAQ         tailMask<>+0(SB), BX
 	NEGQ         CX
 	VMOVUPS      32(BX)(CX*4), Y3
@@ -1017,7 +1095,7 @@ l53:
 	VMULPS       Y5, Y0, Y0
 	VMASKMOVPS   Y0, Y3, (AX)(DX*1)
 
-l54:
+l59:
 	VZEROUPPER
 	RET
 
@@ -1059,9 +1137,9 @@ GLOBL f0x3f800000<>(SB), RODATA|NOPTR, $4
 TEXT ·gemm64AVX2(SB), NOSPLIT, $8-176
 	MOVQ $0x00000000, (SP)
 	CMPQ n+104(FP), $+8
-	JL   l56
+	JL   l61
 
-l55:
+l60:
 	MOVQ m+96(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ c_base+0(FP), DX
@@ -1069,9 +1147,9 @@ l55:
 	ADDQ (SP), DX
 	ADDQ (SP), BX
 	CMPQ AX, $+6
-	JL   l58
+	JL   l63
 
-l57:
+l62:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Y0, Y0, Y0
@@ -1097,7 +1175,7 @@ l57:
 	LEAQ   (CX)(DI*4), R12
 	MOVQ   k+112(FP), R13
 
-l59:
+l64:
 	VMOVUPS      (SI), Y12
 	VMOVUPS      32(SI), Y13
 	VBROADCASTSD (R11), Y14
@@ -1122,13 +1200,13 @@ l59:
 	ADDQ         R8, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          l59
+	JNZ          l64
 	IMUL3Q       $0x06, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Y12
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l60
+	JE           l65
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VFMADD213PD  (BX), Y12, Y0
@@ -1149,9 +1227,9 @@ l59:
 	VFMADD213PD  (BX), Y12, Y10
 	VFMADD213PD  32(BX), Y12, Y11
 	ADDQ         SI, BX
-	JMP          l61
+	JMP          l66
 
-l60:
+l65:
 	VMULPD Y12, Y0, Y0
 	VMULPD Y12, Y1, Y1
 	VMULPD Y12, Y2, Y2
@@ -1165,7 +1243,7 @@ l60:
 	VMULPD Y12, Y10, Y10
 	VMULPD Y12, Y11, Y11
 
-l61:
+l66:
 	VBROADCASTSD slope+168(FP), Y12
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -1189,13 +1267,13 @@ l61:
 	ADDQ         SI, DX
 	SUBQ         $+6, AX
 	CMPQ         AX, $+6
-	JGE          l57
+	JGE          l62
 
-l58:
+l63:
 	CMPQ AX, $+4
-	JL   l63
+	JL   l68
 
-l62:
+l67:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Y0, Y0, Y0
@@ -1216,7 +1294,7 @@ l62:
 	MOVQ   CX, R11
 	MOVQ   k+112(FP), R12
 
-l64:
+l69:
 	VMOVUPS      (SI), Y8
 	VMOVUPS      32(SI), Y9
 	VBROADCASTSD (R11), Y10
@@ -1234,13 +1312,13 @@ l64:
 	ADDQ         R9, SI
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          l64
+	JNZ          l69
 	IMUL3Q       $0x04, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Y8
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l65
+	JE           l70
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VFMADD213PD  (BX), Y8, Y0
@@ -1255,9 +1333,9 @@ l64:
 	VFMADD213PD  (BX), Y8, Y6
 	VFMADD213PD  32(BX), Y8, Y7
 	ADDQ         SI, BX
-	JMP          l66
+	JMP          l71
 
-l65:
+l70:
 	VMULPD Y8, Y0, Y0
 	VMULPD Y8, Y1, Y1
 	VMULPD Y8, Y2, Y2
@@ -1267,7 +1345,7 @@ l65:
 	VMULPD Y8, Y6, Y6
 	VMULPD Y8, Y7, Y7
 
-l66:
+l71:
 	VBROADCASTSD slope+168(FP), Y8
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -1285,13 +1363,83 @@ l66:
 	ADDQ         SI, DX
 	SUBQ         $+4, AX
 	CMPQ         AX, $+4
-	JGE          l62
+	JGE          l67
 
-l63:
+l68:
+	CMPQ AX, $+2
+	JL   l73
+
+l72:
+	MOVQ   b_base+48(FP), SI
+	ADDQ   (SP), SI
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   aRowStep+128(FP), DI
+	SHLQ   $0x03, DI
+	MOVQ   aColStep+136(FP), R8
+	SHLQ   $0x03, R8
+	MOVQ   bStride+144(FP), R9
+	SHLQ   $0x03, R9
+	LEAQ   (DI)(DI*2), R10
+	MOVQ   CX, R10
+	MOVQ   k+112(FP), R11
+
+l74:
+	VMOVUPS      (SI), Y4
+	VMOVUPS      32(SI), Y5
+	VBROADCASTSD (R10), Y6
+	VFMADD231PD  Y6, Y4, Y0
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD (R10)(DI*1), Y6
+	VFMADD231PD  Y6, Y4, Y2
+	VFMADD231PD  Y6, Y5, Y3
+	ADDQ         R9, SI
+	ADDQ         R8, R10
+	DECQ         R11
+	JNZ          l74
+	IMUL3Q       $0x02, DI, DI
+	ADDQ         DI, CX
+	VBROADCASTSD alpha+160(FP), Y4
+	MOVQ         start_len+80(FP), SI
+	CMPQ         SI, $+0
+	JE           l75
+	MOVQ         startStride+152(FP), SI
+	SHLQ         $0x03, SI
+	VFMADD213PD  (BX), Y4, Y0
+	VFMADD213PD  32(BX), Y4, Y1
+	ADDQ         SI, BX
+	VFMADD213PD  (BX), Y4, Y2
+	VFMADD213PD  32(BX), Y4, Y3
+	ADDQ         SI, BX
+	JMP          l76
+
+l75:
+	VMULPD Y4, Y0, Y0
+	VMULPD Y4, Y1, Y1
+	VMULPD Y4, Y2, Y2
+	VMULPD Y4, Y3, Y3
+
+l76:
+	VBROADCASTSD slope+168(FP), Y4
+	MOVQ         cStride+120(FP), SI
+	SHLQ         $0x03, SI
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y1, 32(DX)
+	ADDQ         SI, DX
+	VMOVUPS      Y2, (DX)
+	VMOVUPS      Y3, 32(DX)
+	ADDQ         SI, DX
+	SUBQ         $+2, AX
+	CMPQ         AX, $+2
+	JGE          l72
+
+l73:
 	CMPQ AX, $+1
-	JL   l68
+	JL   l78
 
-l67:
+l77:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Y0, Y0, Y0
@@ -1306,7 +1454,7 @@ l67:
 	MOVQ   CX, R10
 	MOVQ   k+112(FP), R11
 
-l69:
+l79:
 	VMOVUPS      (SI), Y2
 	VMOVUPS      32(SI), Y3
 	VBROADCASTSD (R10), Y4
@@ -1315,25 +1463,25 @@ l69:
 	ADDQ         R9, SI
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          l69
+	JNZ          l79
 	IMUL3Q       $0x01, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Y2
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l70
+	JE           l80
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VFMADD213PD  (BX), Y2, Y0
 	VFMADD213PD  32(BX), Y2, Y1
 	ADDQ         SI, BX
-	JMP          l71
+	JMP          l81
 
-l70:
+l80:
 	VMULPD Y2, Y0, Y0
 	VMULPD Y2, Y1, Y1
 
-l71:
+l81:
 	VBROADCASTSD slope+168(FP), Y2
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -1342,19 +1490,19 @@ l71:
 	ADDQ         SI, DX
 	SUBQ         $+1, AX
 	CMPQ         AX, $+1
-	JGE          l67
+	JGE          l77
 
-l68:
+l78:
 	ADDQ $+64, (SP)
 	SUBQ $+8, n+104(FP)
 	CMPQ n+104(FP), $+8
-	JGE  l55
+	JGE  l60
 
-l56:
+l61:
 	CMPQ n+104(FP), $+4
-	JL   l73
+	JL   l83
 
-l72:
+l82:
 	MOVQ m+96(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ c_base+0(FP), DX
@@ -1362,9 +1510,9 @@ l72:
 	ADDQ (SP), DX
 	ADDQ (SP), BX
 	CMPQ AX, $+8
-	JL   l75
+	JL   l85
 
-l74:
+l84:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Y0, Y0, Y0
@@ -1386,7 +1534,7 @@ l74:
 	LEAQ   (CX)(DI*4), R12
 	MOVQ   k+112(FP), R13
 
-l76:
+l86:
 	VMOVUPS      (SI), Y8
 	VBROADCASTSD (R11), Y9
 	VFMADD231PD  Y9, Y8, Y0
@@ -1408,13 +1556,13 @@ l76:
 	ADDQ         R8, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          l76
+	JNZ          l86
 	IMUL3Q       $0x08, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Y8
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l77
+	JE           l87
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VFMADD213PD  (BX), Y8, Y0
@@ -1433,9 +1581,9 @@ l76:
 	ADDQ         SI, BX
 	VFMADD213PD  (BX), Y8, Y7
 	ADDQ         SI, BX
-	JMP          l78
+	JMP          l88
 
-l77:
+l87:
 	VMULPD Y8, Y0, Y0
 	VMULPD Y8, Y1, Y1
 	VMULPD Y8, Y2, Y2
@@ -1445,7 +1593,7 @@ l77:
 	VMULPD Y8, Y6, Y6
 	VMULPD Y8, Y7, Y7
 
-l78:
+l88:
 	VBROADCASTSD slope+168(FP), Y8
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -1467,13 +1615,13 @@ l78:
 	ADDQ         SI, DX
 	SUBQ         $+8, AX
 	CMPQ         AX, $+8
-	JGE          l74
+	JGE          l84
 
-l75:
+l85:
 	CMPQ AX, $+4
-	JL   l80
+	JL   l90
 
-l79:
+l89:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Y0, Y0, Y0
@@ -1490,7 +1638,7 @@ l79:
 	MOVQ   CX, R11
 	MOVQ   k+112(FP), R12
 
-l81:
+l91:
 	VMOVUPS      (SI), Y4
 	VBROADCASTSD (R11), Y5
 	VFMADD231PD  Y5, Y4, Y0
@@ -1503,13 +1651,13 @@ l81:
 	ADDQ         R9, SI
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          l81
+	JNZ          l91
 	IMUL3Q       $0x04, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Y4
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l82
+	JE           l92
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VFMADD213PD  (BX), Y4, Y0
@@ -1520,15 +1668,15 @@ l81:
 	ADDQ         SI, BX
 	VFMADD213PD  (BX), Y4, Y3
 	ADDQ         SI, BX
-	JMP          l83
+	JMP          l93
 
-l82:
+l92:
 	VMULPD Y4, Y0, Y0
 	VMULPD Y4, Y1, Y1
 	VMULPD Y4, Y2, Y2
 	VMULPD Y4, Y3, Y3
 
-l83:
+l93:
 	VBROADCASTSD slope+168(FP), Y4
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -1542,13 +1690,13 @@ l83:
 	ADDQ         SI, DX
 	SUBQ         $+4, AX
 	CMPQ         AX, $+4
-	JGE          l79
+	JGE          l89
 
-l80:
+l90:
 	CMPQ AX, $+1
-	JL   l85
+	JL   l95
 
-l84:
+l94:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Y0, Y0, Y0
@@ -1562,30 +1710,30 @@ l84:
 	MOVQ   CX, R10
 	MOVQ   k+112(FP), R11
 
-l86:
+l96:
 	VMOVUPS      (SI), Y1
 	VBROADCASTSD (R10), Y2
 	VFMADD231PD  Y2, Y1, Y0
 	ADDQ         R9, SI
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          l86
+	JNZ          l96
 	IMUL3Q       $0x01, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Y1
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l87
+	JE           l97
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VFMADD213PD  (BX), Y1, Y0
 	ADDQ         SI, BX
-	JMP          l88
+	JMP          l98
 
-l87:
+l97:
 	VMULPD Y1, Y0, Y0
 
-l88:
+l98:
 	VBROADCASTSD slope+168(FP), Y1
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -1593,19 +1741,19 @@ l88:
 	ADDQ         SI, DX
 	SUBQ         $+1, AX
 	CMPQ         AX, $+1
-	JGE          l84
+	JGE          l94
 
-l85:
+l95:
 	ADDQ $+32, (SP)
 	SUBQ $+4, n+104(FP)
 	CMPQ n+104(FP), $+4
-	JGE  l72
+	JGE  l82
 
-l73:
+l83:
 	CMPQ n+104(FP), $+1
-	JL   l90
+	JL   l100
 
-l89:
+l99:
 	MOVQ    $0x00000004, AX
 	CMPQ    n+104(FP), AX
 	CMOVQLT n+104(FP), AX
@@ -1619,9 +1767,9 @@ l89:
 	ADDQ    (SP), DX
 	ADDQ    (SP), BX
 	CMPQ    AX, $+8
-	JL      l92
+	JL      l102
 
-l91:
+l101:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Y1, Y1, Y1
@@ -1643,7 +1791,7 @@ l91:
 	LEAQ   (CX)(DI*4), R12
 	MOVQ   k+112(FP), R13
 
-l93:
+l103:
 	VMASKMOVPD   (SI), Y0, Y9
 	VBROADCASTSD (R11), Y10
 	VFMADD231PD  Y10, Y9, Y1
@@ -1665,13 +1813,13 @@ l93:
 	ADDQ         R8, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          l93
+	JNZ          l103
 	IMUL3Q       $0x08, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Y9
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l94
+	JE           l104
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VMASKMOVPD   (BX), Y0, Y10
@@ -1698,9 +1846,9 @@ l93:
 	VMASKMOVPD   (BX), Y0, Y10
 	VFMADD213PD  Y10, Y9, Y8
 	ADDQ         SI, BX
-	JMP          l95
+	JMP          l105
 
-l94:
+l104:
 	VMULPD Y9, Y1, Y1
 	VMULPD Y9, Y2, Y2
 	VMULPD Y9, Y3, Y3
@@ -1710,7 +1858,7 @@ l94:
 	VMULPD Y9, Y7, Y7
 	VMULPD Y9, Y8, Y8
 
-l95:
+l105:
 	VBROADCASTSD slope+168(FP), Y9
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -1732,13 +1880,13 @@ l95:
 	ADDQ         SI, DX
 	SUBQ         $+8, AX
 	CMPQ         AX, $+8
-	JGE          l91
+	JGE          l101
 
-l92:
+l102:
 	CMPQ AX, $+4
-	JL   l97
+	JL   l107
 
-l96:
+l106:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Y1, Y1, Y1
@@ -1755,7 +1903,7 @@ l96:
 	MOVQ   CX, R11
 	MOVQ   k+112(FP), R12
 
-l98:
+l108:
 	VMASKMOVPD   (SI), Y0, Y5
 	VBROADCASTSD (R11), Y6
 	VFMADD231PD  Y6, Y5, Y1
@@ -1768,13 +1916,13 @@ l98:
 	ADDQ         R9, SI
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          l98
+	JNZ          l108
 	IMUL3Q       $0x04, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Y5
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l99
+	JE           l109
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VMASKMOVPD   (BX), Y0, Y6
@@ -1789,15 +1937,15 @@ l98:
 	VMASKMOVPD   (BX), Y0, Y6
 	VFMADD213PD  Y6, Y5, Y4
 	ADDQ         SI, BX
-	JMP          l100
+	JMP          l110
 
-l99:
+l109:
 	VMULPD Y5, Y1, Y1
 	VMULPD Y5, Y2, Y2
 	VMULPD Y5, Y3, Y3
 	VMULPD Y5, Y4, Y4
 
-l100:
+l110:
 	VBROADCASTSD slope+168(FP), Y5
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -1811,13 +1959,13 @@ l100:
 	ADDQ         SI, DX
 	SUBQ         $+4, AX
 	CMPQ         AX, $+4
-	JGE          l96
+	JGE          l106
 
-l97:
+l107:
 	CMPQ AX, $+1
-	JL   l102
+	JL   l112
 
-l101:
+l111:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Y1, Y1, Y1
@@ -1831,31 +1979,31 @@ l101:
 	MOVQ   CX, R10
 	MOVQ   k+112(FP), R11
 
-l103:
+l113:
 	VMASKMOVPD   (SI), Y0, Y2
 	VBROADCASTSD (R10), Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         R9, SI
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          l103
+	JNZ          l113
 	IMUL3Q       $0x01, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Y2
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l104
+	JE           l114
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VMASKMOVPD   (BX), Y0, Y3
 	VFMADD213PD  Y3, Y2, Y1
 	ADDQ         SI, BX
-	JMP          l105
+	JMP          l115
 
-l104:
+l114:
 	VMULPD Y2, Y1, Y1
 
-l105:
+l115:
 	VBROADCASTSD slope+168(FP), Y2
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -1863,16 +2011,16 @@ l105:
 	ADDQ         SI, DX
 	SUBQ         $+1, AX
 	CMPQ         AX, $+1
-	JGE          l101
+	JGE          l111
 
-l102:
+l112:
 	ADDQ $+32, (SP)
 	SUBQ $+3, n+104(FP)
 	SUBQ $+1, n+104(FP)
 	CMPQ n+104(FP), $+1
-	JGE  l89
+	JGE  l99
 
-l90:
+l100:
 	VZEROUPPER
 	RET
 
@@ -1886,9 +2034,9 @@ TEXT ·exp64AVX2(SB), NOSPLIT, $0-40
 	MOVQ         x_len+8(FP), CX
 	XORQ         DX, DX
 	CMPQ         CX, $+4
-	JL           l107
+	JL           l117
 
-l106:
+l116:
 	VMOVUPS      (AX)(DX*1), Y3
 	VBROADCASTSD f0x3ff71547652b82fe<>+0(SB), Y5
 	VMAXPD       Y3, Y0, Y3
@@ -1932,11 +2080,11 @@ l106:
 	ADDQ         $+32, DX
 	SUBQ         $+4, CX
 	CMPQ         CX, $+4
-	JGE          l106
+	JGE          l116
 
-l107:
+l117:
 	CMPQ         CX, $+0
-	JE           l108
+	JE           l118
 	LEAQ         tailMask<>+0(SB), BX
 	NEGQ         CX
 	VMOVUPS      32(BX)(CX*8), Y3
@@ -1981,7 +2129,7 @@ l107:
 	VMULPD       Y5, Y0, Y0
 	VMASKMOVPD   Y0, Y3, (AX)(DX*1)
 
-l108:
+l118:
 	VZEROUPPER
 	RET
 
@@ -2043,16 +2191,16 @@ TEXT ·taps32AVX2(SB), NOSPLIT, $16-144
 	MOVQ AX, (SP)
 	MOVQ $0x00000000, 8(SP)
 	CMPQ (SP), $+8
-	JL   l110
+	JL   l120
 
-l109:
+l119:
 	MOVQ dst_base+0(FP), AX
 	MOVQ cells+120(FP), CX
 	MOVQ channels+128(FP), DX
 	SHLQ $0x02, DX
 	MOVQ 8(SP), BX
 
-l112:
+l122:
 	MOVQ    bias_base+72(FP), SI
 	MOVQ    weights_base+48(FP), DI
 	MOVQ    rows_base+96(FP), R8
@@ -2068,9 +2216,9 @@ l112:
 	VMOVUPS (SI), Y7
 	MOVQ    rows_len+104(FP), SI
 	CMPQ    SI, $+3
-	JL      l115
+	JL      l125
 
-l114:
+l124:
 	MOVQ    src_base+24(FP), R9
 	MOVQ    (R8), R10
 	LEAQ    (R9)(R10*4), R10
@@ -2117,7 +2265,7 @@ l114:
 	VMOVUPS (R10)(R13*1), Y14
 	MOVQ    width+136(FP), R13
 
-l116:
+l126:
 	VMOVUPS     (DI), Y15
 	VFMADD231PS Y8, Y15, Y0
 	MOVQ        R12, R14
@@ -2134,7 +2282,7 @@ l116:
 	VFMADD231PS Y8, Y15, Y7
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l117
+	JZ          l127
 	VMOVUPS     (DI), Y15
 	VFMADD231PS Y9, Y15, Y0
 	MOVQ        R12, R14
@@ -2151,7 +2299,7 @@ l116:
 	VFMADD231PS Y9, Y15, Y7
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l117
+	JZ          l127
 	VMOVUPS     (DI), Y15
 	VFMADD231PS Y10, Y15, Y0
 	MOVQ        R12, R14
@@ -2168,7 +2316,7 @@ l116:
 	VFMADD231PS Y10, Y15, Y7
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l117
+	JZ          l127
 	VMOVUPS     (DI), Y15
 	VFMADD231PS Y11, Y15, Y0
 	MOVQ        R12, R14
@@ -2185,7 +2333,7 @@ l116:
 	VFMADD231PS Y11, Y15, Y7
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l117
+	JZ          l127
 	VMOVUPS     (DI), Y15
 	VFMADD231PS Y12, Y15, Y0
 	MOVQ        R12, R14
@@ -2202,7 +2350,7 @@ l116:
 	VFMADD231PS Y12, Y15, Y7
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l117
+	JZ          l127
 	VMOVUPS     (DI), Y15
 	VFMADD231PS Y13, Y15, Y0
 	MOVQ        R12, R14
@@ -2219,7 +2367,7 @@ l116:
 	VFMADD231PS Y13, Y15, Y7
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l117
+	JZ          l127
 	VMOVUPS     (DI), Y15
 	VFMADD231PS Y14, Y15, Y0
 	MOVQ        R12, R14
@@ -2236,61 +2384,61 @@ l116:
 	VFMADD231PS Y14, Y15, Y7
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l117
-	JMP         l116
+	JZ          l127
+	JMP         l126
 
-l117:
+l127:
 	ADDQ $+24, R8
 	SUBQ $+3, SI
 	CMPQ SI, $+3
-	JGE  l114
+	JGE  l124
 
-l115:
+l125:
 	VMOVUPS Y0, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l111
+	JZ      l121
 	VMOVUPS Y1, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l111
+	JZ      l121
 	VMOVUPS Y2, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l111
+	JZ      l121
 	VMOVUPS Y3, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l111
+	JZ      l121
 	VMOVUPS Y4, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l111
+	JZ      l121
 	VMOVUPS Y5, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l111
+	JZ      l121
 	VMOVUPS Y6, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l111
+	JZ      l121
 	VMOVUPS Y7, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l111
-	JMP     l112
+	JZ      l121
+	JMP     l122
 
-l111:
+l121:
 	ADDQ $+32, 8(SP)
 	SUBQ $+8, (SP)
 	CMPQ (SP), $+8
-	JGE  l109
+	JGE  l119
 
-l110:
+l120:
 	CMPQ (SP), $+1
-	JL   l119
+	JL   l129
 
-l118:
+l128:
 	MOVQ    $0x00000008, AX
 	CMPQ    (SP), AX
 	CMOVQLT (SP), AX
@@ -2303,7 +2451,7 @@ l118:
 	SHLQ    $0x02, DX
 	MOVQ    8(SP), BX
 
-l121:
+l131:
 	MOVQ       bias_base+72(FP), SI
 	MOVQ       weights_base+48(FP), DI
 	MOVQ       rows_base+96(FP), R8
@@ -2315,9 +2463,9 @@ l121:
 	VMASKMOVPS (SI), Y0, Y4
 	MOVQ       rows_len+104(FP), SI
 	CMPQ       SI, $+3
-	JL         l124
+	JL         l134
 
-l123:
+l133:
 	MOVQ       src_base+24(FP), R9
 	MOVQ       (R8), R10
 	LEAQ       (R9)(R10*4), R10
@@ -2344,7 +2492,7 @@ l123:
 	VMASKMOVPS (R10)(R13*1), Y0, Y7
 	MOVQ       width+136(FP), R13
 
-l125:
+l135:
 	VMASKMOVPS  (DI), Y0, Y8
 	VFMADD231PS Y5, Y8, Y1
 	MOVQ        R12, R14
@@ -2357,7 +2505,7 @@ l125:
 	VFMADD231PS Y5, Y8, Y4
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l126
+	JZ          l136
 	VMASKMOVPS  (DI), Y0, Y8
 	VFMADD231PS Y6, Y8, Y1
 	MOVQ        R12, R14
@@ -2370,7 +2518,7 @@ l125:
 	VFMADD231PS Y6, Y8, Y4
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l126
+	JZ          l136
 	VMASKMOVPS  (DI), Y0, Y8
 	VFMADD231PS Y7, Y8, Y1
 	MOVQ        R12, R14
@@ -2383,42 +2531,42 @@ l125:
 	VFMADD231PS Y7, Y8, Y4
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l126
-	JMP         l125
+	JZ          l136
+	JMP         l135
 
-l126:
+l136:
 	ADDQ $+24, R8
 	SUBQ $+3, SI
 	CMPQ SI, $+3
-	JGE  l123
+	JGE  l133
 
-l124:
+l134:
 	VMASKMOVPS Y1, Y0, (AX)(BX*1)
 	ADDQ       DX, BX
 	DECQ       CX
-	JZ         l120
+	JZ         l130
 	VMASKMOVPS Y2, Y0, (AX)(BX*1)
 	ADDQ       DX, BX
 	DECQ       CX
-	JZ         l120
+	JZ         l130
 	VMASKMOVPS Y3, Y0, (AX)(BX*1)
 	ADDQ       DX, BX
 	DECQ       CX
-	JZ         l120
+	JZ         l130
 	VMASKMOVPS Y4, Y0, (AX)(BX*1)
 	ADDQ       DX, BX
 	DECQ       CX
-	JZ         l120
-	JMP        l121
+	JZ         l130
+	JMP        l131
 
-l120:
+l130:
 	ADDQ $+32, 8(SP)
 	SUBQ $+7, (SP)
 	SUBQ $+1, (SP)
 	CMPQ (SP), $+1
-	JGE  l118
+	JGE  l128
 
-l119:
+l129:
 	VZEROUPPER
 	RET
 
@@ -2430,9 +2578,9 @@ TEXT ·tapsGrad32AVX2(SB), NOSPLIT, $0-96
 	MOVQ offsets_base+72(FP), DX
 	MOVQ offsets_len+80(FP), BX
 	CMPQ BX, $+4
-	JL   l128
+	JL   l138
 
-l127:
+l137:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -2452,9 +2600,9 @@ l127:
 	MOVQ   dDst_base+24(FP), R10
 	MOVQ   dDst_len+32(FP), R11
 	CMPQ   R11, $+16
-	JL     l130
+	JL     l140
 
-l129:
+l139:
 	VMOVUPS     (R10), Y8
 	VFMADD231PS (SI), Y8, Y0
 	VFMADD231PS (DI), Y8, Y2
@@ -2472,9 +2620,9 @@ l129:
 	ADDQ        $+64, R10
 	SUBQ        $+16, R11
 	CMPQ        R11, $+16
-	JGE         l129
+	JGE         l139
 
-l130:
+l140:
 	VADDPS  (AX), Y0, Y0
 	VMOVUPS Y0, (AX)
 	VADDPS  32(AX), Y1, Y1
@@ -2495,20 +2643,20 @@ l130:
 	ADDQ    $+32, DX
 	SUBQ    $+4, BX
 	CMPQ    BX, $+4
-	JGE     l127
+	JGE     l137
 
-l128:
+l138:
 	VZEROUPPER
 	RET
 
 // func combine32AVX2(dst []float32, x []float32, y []float32, rows int, cols int, dstStride int, xStride int, yStride int, a float32, b float32)
 // Requires: AVX, FMA3
 TEXT ·combine32AVX2(SB), NOSPLIT, $0-120
+	VBROADCASTSS a+112(FP), Y0
+	VBROADCASTSS b+116(FP), Y1
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         x_base+24(FP), CX
 	MOVQ         y_base+48(FP), DX
-	VBROADCASTSS a+112(FP), Y0
-	VBROADCASTSS b+116(FP), Y1
 	MOVQ         dstStride+88(FP), BX
 	SHLQ         $0x02, BX
 	MOVQ         xStride+96(FP), SI
@@ -2517,13 +2665,13 @@ TEXT ·combine32AVX2(SB), NOSPLIT, $0-120
 	SHLQ         $0x02, DI
 	MOVQ         rows+72(FP), R8
 
-l131:
+l141:
 	MOVQ cols+80(FP), R9
 	XORQ R10, R10
 	CMPQ R9, $+8
-	JL   l133
+	JL   l143
 
-l132:
+l142:
 	VMOVUPS     (CX)(R10*1), Y2
 	VMULPS      Y0, Y2, Y2
 	VMOVUPS     (DX)(R10*1), Y3
@@ -2532,11 +2680,11 @@ l132:
 	ADDQ        $+32, R10
 	SUBQ        $+8, R9
 	CMPQ        R9, $+8
-	JGE         l132
+	JGE         l142
 
-l133:
+l143:
 	CMPQ        R9, $+0
-	JE          l134
+	JE          l144
 	LEAQ        tailMask<>+0(SB), R11
 	NEGQ        R9
 	VMOVUPS     32(R11)(R9*4), Y2
@@ -2546,12 +2694,12 @@ l133:
 	VFMADD231PS Y4, Y1, Y3
 	VMASKMOVPS  Y3, Y2, (AX)(R10*1)
 
-l134:
+l144:
 	ADDQ BX, AX
 	ADDQ SI, CX
 	ADDQ DI, DX
 	DECQ R8
-	JNZ  l131
+	JNZ  l141
 	VZEROUPPER
 	RET
 
@@ -2564,9 +2712,9 @@ TEXT ·mul32AVX2(SB), NOSPLIT, $0-72
 	MOVQ dst_len+8(FP), BX
 	XORQ SI, SI
 	CMPQ BX, $+8
-	JL   l136
+	JL   l146
 
-l135:
+l145:
 	VMOVUPS (CX)(SI*1), Y0
 	VMOVUPS (DX)(SI*1), Y1
 	VMULPS  Y1, Y0, Y0
@@ -2574,11 +2722,11 @@ l135:
 	ADDQ    $+32, SI
 	SUBQ    $+8, BX
 	CMPQ    BX, $+8
-	JGE     l135
+	JGE     l145
 
-l136:
+l146:
 	CMPQ       BX, $+0
-	JE         l137
+	JE         l147
 	LEAQ       tailMask<>+0(SB), DI
 	NEGQ       BX
 	VMOVUPS    32(DI)(BX*4), Y0
@@ -2587,7 +2735,7 @@ l136:
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*1)
 
-l137:
+l147:
 	VZEROUPPER
 	RET
 
@@ -2599,9 +2747,9 @@ TEXT ·leaky32AVX2(SB), NOSPLIT, $0-28
 	MOVQ         x_len+8(FP), CX
 	XORQ         DX, DX
 	CMPQ         CX, $+8
-	JL           l139
+	JL           l149
 
-l138:
+l148:
 	VMOVUPS (AX)(DX*1), Y1
 	VMULPS  Y1, Y0, Y2
 	VMAXPS  Y1, Y2, Y1
@@ -2609,11 +2757,11 @@ l138:
 	ADDQ    $+32, DX
 	SUBQ    $+8, CX
 	CMPQ    CX, $+8
-	JGE     l138
+	JGE     l148
 
-l139:
+l149:
 	CMPQ       CX, $+0
-	JE         l140
+	JE         l150
 	LEAQ       tailMask<>+0(SB), BX
 	NEGQ       CX
 	VMOVUPS    32(BX)(CX*4), Y1
@@ -2622,7 +2770,7 @@ l139:
 	VMAXPS     Y2, Y0, Y2
 	VMASKMOVPS Y2, Y1, (AX)(DX*1)
 
-l140:
+l150:
 	VZEROUPPER
 	RET
 
@@ -2638,9 +2786,9 @@ TEXT ·leakyGrad32AVX2(SB), NOSPLIT, $0-80
 	MOVQ         dx_len+8(FP), BX
 	XORQ         SI, SI
 	CMPQ         BX, $+8
-	JL           l142
+	JL           l152
 
-l141:
+l151:
 	VMOVUPS   (DX)(SI*1), Y3
 	VCMPPS    $0x0e, Y2, Y3, Y3
 	VBLENDVPS Y3, Y0, Y1, Y3
@@ -2650,11 +2798,11 @@ l141:
 	ADDQ      $+32, SI
 	SUBQ      $+8, BX
 	CMPQ      BX, $+8
-	JGE       l141
+	JGE       l151
 
-l142:
+l152:
 	CMPQ       BX, $+0
-	JE         l143
+	JE         l153
 	LEAQ       tailMask<>+0(SB), DI
 	NEGQ       BX
 	VMOVUPS    32(DI)(BX*4), Y3
@@ -2665,7 +2813,7 @@ l142:
 	VMULPS     Y0, Y4, Y4
 	VMASKMOVPS Y4, Y3, (AX)(SI*1)
 
-l143:
+l153:
 	VZEROUPPER
 	RET
 
@@ -2674,24 +2822,24 @@ l143:
 TEXT ·dot32AVX2(SB), NOSPLIT, $0-52
 	MOVQ   x_base+0(FP), AX
 	MOVQ   y_base+24(FP), CX
-	VXORPS Y0, Y0, Y0
 	MOVQ   x_len+8(FP), DX
+	VXORPS Y0, Y0, Y0
 	XORQ   BX, BX
 	CMPQ   DX, $+8
-	JL     l145
+	JL     l155
 
-l144:
+l154:
 	VMOVUPS     (AX)(BX*1), Y1
 	VMOVUPS     (CX)(BX*1), Y2
 	VFMADD231PS Y1, Y2, Y0
 	ADDQ        $+32, BX
 	SUBQ        $+8, DX
 	CMPQ        DX, $+8
-	JGE         l144
+	JGE         l154
 
-l145:
+l155:
 	CMPQ        DX, $+0
-	JE          l146
+	JE          l156
 	LEAQ        tailMask<>+0(SB), SI
 	NEGQ        DX
 	VMOVUPS     32(SI)(DX*4), Y1
@@ -2699,13 +2847,172 @@ l145:
 	VMASKMOVPS  (CX)(BX*1), Y1, Y1
 	VFMADD231PS Y2, Y1, Y0
 
-l146:
+l156:
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X1, X0, X0
 	VHADDPS      X0, X0, X0
 	VHADDPS      X0, X0, X0
 	VZEROUPPER
 	MOVSS        X0, ret+48(FP)
+	RET
+
+// func combineRows32AVX2(dst []float32, x []float32, y []float32, a []float32, b []float32, rows int, cols int, dstStride int, xStride int, yStride int)
+// Requires: AVX, FMA3
+TEXT ·combineRows32AVX2(SB), NOSPLIT, $0-160
+	MOVQ a_base+72(FP), AX
+	MOVQ b_base+96(FP), CX
+	MOVQ dst_base+0(FP), DX
+	MOVQ x_base+24(FP), BX
+	MOVQ y_base+48(FP), SI
+	MOVQ dstStride+136(FP), DI
+	SHLQ $0x02, DI
+	MOVQ xStride+144(FP), R8
+	SHLQ $0x02, R8
+	MOVQ yStride+152(FP), R9
+	SHLQ $0x02, R9
+	MOVQ rows+120(FP), R10
+
+l157:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (CX), Y1
+	ADDQ         $+4, AX
+	ADDQ         $+4, CX
+	MOVQ         cols+128(FP), R11
+	XORQ         R12, R12
+	CMPQ         R11, $+8
+	JL           l159
+
+l158:
+	VMOVUPS     (BX)(R12*1), Y2
+	VMULPS      Y0, Y2, Y2
+	VMOVUPS     (SI)(R12*1), Y3
+	VFMADD231PS Y3, Y1, Y2
+	VMOVUPS     Y2, (DX)(R12*1)
+	ADDQ        $+32, R12
+	SUBQ        $+8, R11
+	CMPQ        R11, $+8
+	JGE         l158
+
+l159:
+	CMPQ        R11, $+0
+	JE          l160
+	LEAQ        tailMask<>+0(SB), R13
+	NEGQ        R11
+	VMOVUPS     32(R13)(R11*4), Y2
+	VMASKMOVPS  (BX)(R12*1), Y2, Y3
+	VMULPS      Y0, Y3, Y3
+	VMASKMOVPS  (SI)(R12*1), Y2, Y0
+	VFMADD231PS Y0, Y1, Y3
+	VMASKMOVPS  Y3, Y2, (DX)(R12*1)
+
+l160:
+	ADDQ DI, DX
+	ADDQ R8, BX
+	ADDQ R9, SI
+	DECQ R10
+	JNZ  l157
+	VZEROUPPER
+	RET
+
+// func dotRows32AVX2(dst []float32, x []float32, y []float32, cols int, xStride int, yStride int)
+// Requires: AVX, FMA3
+TEXT ·dotRows32AVX2(SB), NOSPLIT, $0-96
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ xStride+80(FP), BX
+	SHLQ $0x02, BX
+	MOVQ yStride+88(FP), SI
+	SHLQ $0x02, SI
+	MOVQ dst_len+8(FP), DI
+
+l161:
+	MOVQ   cols+72(FP), R8
+	VXORPS Y0, Y0, Y0
+	XORQ   R9, R9
+	CMPQ   R8, $+8
+	JL     l163
+
+l162:
+	VMOVUPS     (CX)(R9*1), Y1
+	VMOVUPS     (DX)(R9*1), Y2
+	VFMADD231PS Y1, Y2, Y0
+	ADDQ        $+32, R9
+	SUBQ        $+8, R8
+	CMPQ        R8, $+8
+	JGE         l162
+
+l163:
+	CMPQ        R8, $+0
+	JE          l164
+	LEAQ        tailMask<>+0(SB), R10
+	NEGQ        R8
+	VMOVUPS     32(R10)(R8*4), Y1
+	VMASKMOVPS  (CX)(R9*1), Y1, Y2
+	VMASKMOVPS  (DX)(R9*1), Y1, Y1
+	VFMADD231PS Y2, Y1, Y0
+
+l164:
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VHADDPS      X0, X0, X0
+	VHADDPS      X0, X0, X0
+	VMOVSS       X0, (AX)
+	ADDQ         BX, CX
+	ADDQ         SI, DX
+	ADDQ         $+4, AX
+	DECQ         DI
+	JNZ          l161
+	VZEROUPPER
+	RET
+
+// func maxRows32AVX2(dst []float32, x []float32, cols int)
+// Requires: AVX
+TEXT ·maxRows32AVX2(SB), NOSPLIT, $0-56
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ cols+48(FP), DX
+	SHLQ $0x02, DX
+	MOVQ dst_len+8(FP), BX
+
+l165:
+	VBROADCASTSS (CX), Y0
+	MOVQ         cols+48(FP), SI
+	XORQ         DI, DI
+	CMPQ         SI, $+8
+	JL           l167
+
+l166:
+	VMOVUPS (CX)(DI*1), Y1
+	VMAXPS  Y1, Y0, Y0
+	ADDQ    $+32, DI
+	SUBQ    $+8, SI
+	CMPQ    SI, $+8
+	JGE     l166
+
+l167:
+	CMPQ       SI, $+0
+	JE         l168
+	LEAQ       tailMask<>+0(SB), R8
+	NEGQ       SI
+	VMOVUPS    32(R8)(SI*4), Y1
+	VMASKMOVPS (CX)(DI*1), Y1, Y2
+	VBLENDVPS  Y1, Y2, Y0, Y2
+	VMAXPS     Y2, Y0, Y0
+
+l168:
+	VEXTRACTF128 $0x01, Y0, X1
+	VMAXPS       X1, X0, X0
+	VPERMILPS    $0x4e, X0, X1
+	VMAXPS       X1, X0, X0
+	VPERMILPS    $0xb1, X0, X1
+	VMAXPS       X1, X0, X0
+	VMOVSS       X0, (AX)
+	ADDQ         DX, CX
+	ADDQ         $+4, AX
+	DECQ         BX
+	JNZ          l165
+	VZEROUPPER
 	RET
 
 // func adam32AVX2(w []float32, g []float32, m []float32, v []float32, mKeep float32, mGain float32, vKeep float32, vGain float32, rate float32, epsilon float32)
@@ -2724,9 +3031,9 @@ TEXT ·adam32AVX2(SB), NOSPLIT, $0-120
 	MOVQ         w_len+8(FP), SI
 	XORQ         DI, DI
 	CMPQ         SI, $+8
-	JL           l148
+	JL           l170
 
-l147:
+l169:
 	VMOVUPS      (CX)(DI*1), Y6
 	VMOVUPS      (DX)(DI*1), Y7
 	VMOVUPS      (BX)(DI*1), Y8
@@ -2746,11 +3053,11 @@ l147:
 	ADDQ         $+32, DI
 	SUBQ         $+8, SI
 	CMPQ         SI, $+8
-	JGE          l147
+	JGE          l169
 
-l148:
+l170:
 	CMPQ         SI, $+0
-	JE           l149
+	JE           l171
 	LEAQ         tailMask<>+0(SB), R8
 	NEGQ         SI
 	VMOVUPS      32(R8)(SI*4), Y6
@@ -2771,7 +3078,7 @@ l148:
 	VFNMADD231PS Y4, Y8, Y10
 	VMASKMOVPS   Y10, Y6, (AX)(DI*1)
 
-l149:
+l171:
 	VZEROUPPER
 	RET
 
@@ -2780,9 +3087,9 @@ l149:
 TEXT ·gemm32AVX512(SB), NOSPLIT, $8-168
 	MOVQ $0x00000000, (SP)
 	CMPQ n+104(FP), $+64
-	JL   l151
+	JL   l173
 
-l150:
+l172:
 	MOVQ m+96(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ c_base+0(FP), DX
@@ -2790,9 +3097,9 @@ l150:
 	ADDQ (SP), DX
 	ADDQ (SP), BX
 	CMPQ AX, $+6
-	JL   l153
+	JL   l175
 
-l152:
+l174:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -2830,7 +3137,7 @@ l152:
 	LEAQ   (CX)(DI*4), R12
 	MOVQ   k+112(FP), R13
 
-l154:
+l176:
 	VMOVUPS      (SI), Z24
 	VMOVUPS      64(SI), Z25
 	VMOVUPS      128(SI), Z26
@@ -2869,13 +3176,13 @@ l154:
 	ADDQ         R8, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          l154
+	JNZ          l176
 	IMUL3Q       $0x06, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Z24
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l155
+	JE           l177
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VFMADD213PS  (BX), Z24, Z0
@@ -2908,9 +3215,9 @@ l154:
 	VFMADD213PS  128(BX), Z24, Z22
 	VFMADD213PS  192(BX), Z24, Z23
 	ADDQ         SI, BX
-	JMP          l156
+	JMP          l178
 
-l155:
+l177:
 	VMULPS Z24, Z0, Z0
 	VMULPS Z24, Z1, Z1
 	VMULPS Z24, Z2, Z2
@@ -2936,7 +3243,7 @@ l155:
 	VMULPS Z24, Z22, Z22
 	VMULPS Z24, Z23, Z23
 
-l156:
+l178:
 	VBROADCASTSS slope+164(FP), Z24
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -3020,13 +3327,13 @@ l156:
 	ADDQ         SI, DX
 	SUBQ         $+6, AX
 	CMPQ         AX, $+6
-	JGE          l152
+	JGE          l174
 
-l153:
+l175:
 	CMPQ AX, $+4
-	JL   l158
+	JL   l180
 
-l157:
+l179:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -3055,7 +3362,7 @@ l157:
 	MOVQ   CX, R11
 	MOVQ   k+112(FP), R12
 
-l159:
+l181:
 	VMOVUPS      (SI), Z16
 	VMOVUPS      64(SI), Z17
 	VMOVUPS      128(SI), Z18
@@ -3083,13 +3390,13 @@ l159:
 	ADDQ         R9, SI
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          l159
+	JNZ          l181
 	IMUL3Q       $0x04, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Z16
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l160
+	JE           l182
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VFMADD213PS  (BX), Z16, Z0
@@ -3112,9 +3419,9 @@ l159:
 	VFMADD213PS  128(BX), Z16, Z14
 	VFMADD213PS  192(BX), Z16, Z15
 	ADDQ         SI, BX
-	JMP          l161
+	JMP          l183
 
-l160:
+l182:
 	VMULPS Z16, Z0, Z0
 	VMULPS Z16, Z1, Z1
 	VMULPS Z16, Z2, Z2
@@ -3132,7 +3439,7 @@ l160:
 	VMULPS Z16, Z14, Z14
 	VMULPS Z16, Z15, Z15
 
-l161:
+l183:
 	VBROADCASTSS slope+164(FP), Z16
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -3190,13 +3497,260 @@ l161:
 	ADDQ         SI, DX
 	SUBQ         $+4, AX
 	CMPQ         AX, $+4
-	JGE          l157
+	JGE          l179
 
-l158:
+l180:
+	CMPQ AX, $+3
+	JL   l185
+
+l184:
+	MOVQ   b_base+48(FP), SI
+	ADDQ   (SP), SI
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ   aRowStep+128(FP), DI
+	SHLQ   $0x02, DI
+	MOVQ   aColStep+136(FP), R8
+	SHLQ   $0x02, R8
+	MOVQ   bStride+144(FP), R9
+	SHLQ   $0x02, R9
+	LEAQ   (DI)(DI*2), R10
+	MOVQ   CX, R10
+	MOVQ   k+112(FP), R11
+
+l186:
+	VMOVUPS      (SI), Z12
+	VMOVUPS      64(SI), Z13
+	VMOVUPS      128(SI), Z14
+	VMOVUPS      192(SI), Z15
+	VBROADCASTSS (R10), Z16
+	VFMADD231PS  Z16, Z12, Z0
+	VFMADD231PS  Z16, Z13, Z1
+	VFMADD231PS  Z16, Z14, Z2
+	VFMADD231PS  Z16, Z15, Z3
+	VBROADCASTSS (R10)(DI*1), Z16
+	VFMADD231PS  Z16, Z12, Z4
+	VFMADD231PS  Z16, Z13, Z5
+	VFMADD231PS  Z16, Z14, Z6
+	VFMADD231PS  Z16, Z15, Z7
+	VBROADCASTSS (R10)(DI*2), Z16
+	VFMADD231PS  Z16, Z12, Z8
+	VFMADD231PS  Z16, Z13, Z9
+	VFMADD231PS  Z16, Z14, Z10
+	VFMADD231PS  Z16, Z15, Z11
+	ADDQ         R9, SI
+	ADDQ         R8, R10
+	DECQ         R11
+	JNZ          l186
+	IMUL3Q       $0x03, DI, DI
+	ADDQ         DI, CX
+	VBROADCASTSS alpha+160(FP), Z12
+	MOVQ         start_len+80(FP), SI
+	CMPQ         SI, $+0
+	JE           l187
+	MOVQ         startStride+152(FP), SI
+	SHLQ         $0x02, SI
+	VFMADD213PS  (BX), Z12, Z0
+	VFMADD213PS  64(BX), Z12, Z1
+	VFMADD213PS  128(BX), Z12, Z2
+	VFMADD213PS  192(BX), Z12, Z3
+	ADDQ         SI, BX
+	VFMADD213PS  (BX), Z12, Z4
+	VFMADD213PS  64(BX), Z12, Z5
+	VFMADD213PS  128(BX), Z12, Z6
+	VFMADD213PS  192(BX), Z12, Z7
+	ADDQ         SI, BX
+	VFMADD213PS  (BX), Z12, Z8
+	VFMADD213PS  64(BX), Z12, Z9
+	VFMADD213PS  128(BX), Z12, Z10
+	VFMADD213PS  192(BX), Z12, Z11
+	ADDQ         SI, BX
+	JMP          l188
+
+l187:
+	VMULPS Z12, Z0, Z0
+	VMULPS Z12, Z1, Z1
+	VMULPS Z12, Z2, Z2
+	VMULPS Z12, Z3, Z3
+	VMULPS Z12, Z4, Z4
+	VMULPS Z12, Z5, Z5
+	VMULPS Z12, Z6, Z6
+	VMULPS Z12, Z7, Z7
+	VMULPS Z12, Z8, Z8
+	VMULPS Z12, Z9, Z9
+	VMULPS Z12, Z10, Z10
+	VMULPS Z12, Z11, Z11
+
+l188:
+	VBROADCASTSS slope+164(FP), Z12
+	MOVQ         cStride+120(FP), SI
+	SHLQ         $0x02, SI
+	VMULPS       Z0, Z12, Z13
+	VMAXPS       Z0, Z13, Z0
+	VMOVUPS      Z0, (DX)
+	VMULPS       Z1, Z12, Z0
+	VMAXPS       Z1, Z0, Z1
+	VMOVUPS      Z1, 64(DX)
+	VMULPS       Z2, Z12, Z0
+	VMAXPS       Z2, Z0, Z2
+	VMOVUPS      Z2, 128(DX)
+	VMULPS       Z3, Z12, Z0
+	VMAXPS       Z3, Z0, Z3
+	VMOVUPS      Z3, 192(DX)
+	ADDQ         SI, DX
+	VMULPS       Z4, Z12, Z0
+	VMAXPS       Z4, Z0, Z4
+	VMOVUPS      Z4, (DX)
+	VMULPS       Z5, Z12, Z0
+	VMAXPS       Z5, Z0, Z5
+	VMOVUPS      Z5, 64(DX)
+	VMULPS       Z6, Z12, Z0
+	VMAXPS       Z6, Z0, Z6
+	VMOVUPS      Z6, 128(DX)
+	VMULPS       Z7, Z12, Z0
+	VMAXPS       Z7, Z0, Z7
+	VMOVUPS      Z7, 192(DX)
+	ADDQ         SI, DX
+	VMULPS       Z8, Z12, Z0
+	VMAXPS       Z8, Z0, Z8
+	VMOVUPS      Z8, (DX)
+	VMULPS       Z9, Z12, Z0
+	VMAXPS       Z9, Z0, Z9
+	VMOVUPS      Z9, 64(DX)
+	VMULPS       Z10, Z12, Z0
+	VMAXPS       Z10, Z0, Z10
+	VMOVUPS      Z10, 128(DX)
+	VMULPS       Z11, Z12, Z0
+	VMAXPS       Z11, Z0, Z11
+	VMOVUPS      Z11, 192(DX)
+	ADDQ         SI, DX
+	SUBQ         $+3, AX
+	CMPQ         AX, $+3
+	JGE          l184
+
+l185:
+	CMPQ AX, $+2
+	JL   l190
+
+l189:
+	MOVQ   b_base+48(FP), SI
+	ADDQ   (SP), SI
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   aRowStep+128(FP), DI
+	SHLQ   $0x02, DI
+	MOVQ   aColStep+136(FP), R8
+	SHLQ   $0x02, R8
+	MOVQ   bStride+144(FP), R9
+	SHLQ   $0x02, R9
+	LEAQ   (DI)(DI*2), R10
+	MOVQ   CX, R10
+	MOVQ   k+112(FP), R11
+
+l191:
+	VMOVUPS      (SI), Z8
+	VMOVUPS      64(SI), Z9
+	VMOVUPS      128(SI), Z10
+	VMOVUPS      192(SI), Z11
+	VBROADCASTSS (R10), Z12
+	VFMADD231PS  Z12, Z8, Z0
+	VFMADD231PS  Z12, Z9, Z1
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS (R10)(DI*1), Z12
+	VFMADD231PS  Z12, Z8, Z4
+	VFMADD231PS  Z12, Z9, Z5
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	ADDQ         R9, SI
+	ADDQ         R8, R10
+	DECQ         R11
+	JNZ          l191
+	IMUL3Q       $0x02, DI, DI
+	ADDQ         DI, CX
+	VBROADCASTSS alpha+160(FP), Z8
+	MOVQ         start_len+80(FP), SI
+	CMPQ         SI, $+0
+	JE           l192
+	MOVQ         startStride+152(FP), SI
+	SHLQ         $0x02, SI
+	VFMADD213PS  (BX), Z8, Z0
+	VFMADD213PS  64(BX), Z8, Z1
+	VFMADD213PS  128(BX), Z8, Z2
+	VFMADD213PS  192(BX), Z8, Z3
+	ADDQ         SI, BX
+	VFMADD213PS  (BX), Z8, Z4
+	VFMADD213PS  64(BX), Z8, Z5
+	VFMADD213PS  128(BX), Z8, Z6
+	VFMADD213PS  192(BX), Z8, Z7
+	ADDQ         SI, BX
+	JMP          l193
+
+l192:
+	VMULPS Z8, Z0, Z0
+	VMULPS Z8, Z1, Z1
+	VMULPS Z8, Z2, Z2
+	VMULPS Z8, Z3, Z3
+	VMULPS Z8, Z4, Z4
+	VMULPS Z8, Z5, Z5
+	VMULPS Z8, Z6, Z6
+	VMULPS Z8, Z7, Z7
+
+l193:
+	VBROADCASTSS slope+164(FP), Z8
+	MOVQ         cStride+120(FP), SI
+	SHLQ         $0x02, SI
+	VMULPS       Z0, Z8, Z9
+	VMAXPS       Z0, Z9, Z0
+	VMOVUPS      Z0, (DX)
+	VMULPS       Z1, Z8, Z0
+	VMAXPS       Z1, Z0, Z1
+	VMOVUPS      Z1, 64(DX)
+	VMULPS       Z2, Z8, Z0
+	VMAXPS       Z2, Z0, Z2
+	VMOVUPS      Z2, 128(DX)
+	VMULPS       Z3, Z8, Z0
+	VMAXPS       Z3, Z0, Z3
+	VMOVUPS      Z3, 192(DX)
+	ADDQ         SI, DX
+	VMULPS       Z4, Z8, Z0
+	VMAXPS       Z4, Z0, Z4
+	VMOVUPS      Z4, (DX)
+	VMULPS       Z5, Z8, Z0
+	VMAXPS       Z5, Z0, Z5
+	VMOVUPS      Z5, 64(DX)
+	VMULPS       Z6, Z8, Z0
+	VMAXPS       Z6, Z0, Z6
+	VMOVUPS      Z6, 128(DX)
+	VMULPS       Z7, Z8, Z0
+	VMAXPS       Z7, Z0, Z7
+	VMOVUPS      Z7, 192(DX)
+	ADDQ         SI, DX
+	SUBQ         $+2, AX
+	CMPQ         AX, $+2
+	JGE          l189
+
+l190:
 	CMPQ AX, $+1
-	JL   l163
+	JL   l195
 
-l162:
+l194:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -3213,7 +3767,7 @@ l162:
 	MOVQ   CX, R10
 	MOVQ   k+112(FP), R11
 
-l164:
+l196:
 	VMOVUPS      (SI), Z4
 	VMOVUPS      64(SI), Z5
 	VMOVUPS      128(SI), Z6
@@ -3226,13 +3780,13 @@ l164:
 	ADDQ         R9, SI
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          l164
+	JNZ          l196
 	IMUL3Q       $0x01, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Z4
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l165
+	JE           l197
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VFMADD213PS  (BX), Z4, Z0
@@ -3240,15 +3794,15 @@ l164:
 	VFMADD213PS  128(BX), Z4, Z2
 	VFMADD213PS  192(BX), Z4, Z3
 	ADDQ         SI, BX
-	JMP          l166
+	JMP          l198
 
-l165:
+l197:
 	VMULPS Z4, Z0, Z0
 	VMULPS Z4, Z1, Z1
 	VMULPS Z4, Z2, Z2
 	VMULPS Z4, Z3, Z3
 
-l166:
+l198:
 	VBROADCASTSS slope+164(FP), Z4
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -3267,19 +3821,19 @@ l166:
 	ADDQ         SI, DX
 	SUBQ         $+1, AX
 	CMPQ         AX, $+1
-	JGE          l162
+	JGE          l194
 
-l163:
+l195:
 	ADDQ $+256, (SP)
 	SUBQ $+64, n+104(FP)
 	CMPQ n+104(FP), $+64
-	JGE  l150
+	JGE  l172
 
-l151:
+l173:
 	CMPQ n+104(FP), $+32
-	JL   l168
+	JL   l200
 
-l167:
+l199:
 	MOVQ m+96(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ c_base+0(FP), DX
@@ -3287,9 +3841,9 @@ l167:
 	ADDQ (SP), DX
 	ADDQ (SP), BX
 	CMPQ AX, $+8
-	JL   l170
+	JL   l202
 
-l169:
+l201:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -3319,7 +3873,7 @@ l169:
 	LEAQ   (CX)(DI*4), R12
 	MOVQ   k+112(FP), R13
 
-l171:
+l203:
 	VMOVUPS      (SI), Z16
 	VMOVUPS      64(SI), Z17
 	VBROADCASTSS (R11), Z18
@@ -3350,13 +3904,13 @@ l171:
 	ADDQ         R8, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          l171
+	JNZ          l203
 	IMUL3Q       $0x08, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Z16
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l172
+	JE           l204
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VFMADD213PS  (BX), Z16, Z0
@@ -3383,9 +3937,9 @@ l171:
 	VFMADD213PS  (BX), Z16, Z14
 	VFMADD213PS  64(BX), Z16, Z15
 	ADDQ         SI, BX
-	JMP          l173
+	JMP          l205
 
-l172:
+l204:
 	VMULPS Z16, Z0, Z0
 	VMULPS Z16, Z1, Z1
 	VMULPS Z16, Z2, Z2
@@ -3403,7 +3957,7 @@ l172:
 	VMULPS Z16, Z14, Z14
 	VMULPS Z16, Z15, Z15
 
-l173:
+l205:
 	VBROADCASTSS slope+164(FP), Z16
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -3465,13 +4019,13 @@ l173:
 	ADDQ         SI, DX
 	SUBQ         $+8, AX
 	CMPQ         AX, $+8
-	JGE          l169
+	JGE          l201
 
-l170:
+l202:
 	CMPQ AX, $+4
-	JL   l175
+	JL   l207
 
-l174:
+l206:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -3492,7 +4046,7 @@ l174:
 	MOVQ   CX, R11
 	MOVQ   k+112(FP), R12
 
-l176:
+l208:
 	VMOVUPS      (SI), Z8
 	VMOVUPS      64(SI), Z9
 	VBROADCASTSS (R11), Z10
@@ -3510,13 +4064,13 @@ l176:
 	ADDQ         R9, SI
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          l176
+	JNZ          l208
 	IMUL3Q       $0x04, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Z8
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l177
+	JE           l209
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VFMADD213PS  (BX), Z8, Z0
@@ -3531,9 +4085,9 @@ l176:
 	VFMADD213PS  (BX), Z8, Z6
 	VFMADD213PS  64(BX), Z8, Z7
 	ADDQ         SI, BX
-	JMP          l178
+	JMP          l210
 
-l177:
+l209:
 	VMULPS Z8, Z0, Z0
 	VMULPS Z8, Z1, Z1
 	VMULPS Z8, Z2, Z2
@@ -3543,7 +4097,7 @@ l177:
 	VMULPS Z8, Z6, Z6
 	VMULPS Z8, Z7, Z7
 
-l178:
+l210:
 	VBROADCASTSS slope+164(FP), Z8
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -3577,13 +4131,91 @@ l178:
 	ADDQ         SI, DX
 	SUBQ         $+4, AX
 	CMPQ         AX, $+4
-	JGE          l174
+	JGE          l206
 
-l175:
+l207:
+	CMPQ AX, $+2
+	JL   l212
+
+l211:
+	MOVQ   b_base+48(FP), SI
+	ADDQ   (SP), SI
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   aRowStep+128(FP), DI
+	SHLQ   $0x02, DI
+	MOVQ   aColStep+136(FP), R8
+	SHLQ   $0x02, R8
+	MOVQ   bStride+144(FP), R9
+	SHLQ   $0x02, R9
+	LEAQ   (DI)(DI*2), R10
+	MOVQ   CX, R10
+	MOVQ   k+112(FP), R11
+
+l213:
+	VMOVUPS      (SI), Z4
+	VMOVUPS      64(SI), Z5
+	VBROADCASTSS (R10), Z6
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS (R10)(DI*1), Z6
+	VFMADD231PS  Z6, Z4, Z2
+	VFMADD231PS  Z6, Z5, Z3
+	ADDQ         R9, SI
+	ADDQ         R8, R10
+	DECQ         R11
+	JNZ          l213
+	IMUL3Q       $0x02, DI, DI
+	ADDQ         DI, CX
+	VBROADCASTSS alpha+160(FP), Z4
+	MOVQ         start_len+80(FP), SI
+	CMPQ         SI, $+0
+	JE           l214
+	MOVQ         startStride+152(FP), SI
+	SHLQ         $0x02, SI
+	VFMADD213PS  (BX), Z4, Z0
+	VFMADD213PS  64(BX), Z4, Z1
+	ADDQ         SI, BX
+	VFMADD213PS  (BX), Z4, Z2
+	VFMADD213PS  64(BX), Z4, Z3
+	ADDQ         SI, BX
+	JMP          l215
+
+l214:
+	VMULPS Z4, Z0, Z0
+	VMULPS Z4, Z1, Z1
+	VMULPS Z4, Z2, Z2
+	VMULPS Z4, Z3, Z3
+
+l215:
+	VBROADCASTSS slope+164(FP), Z4
+	MOVQ         cStride+120(FP), SI
+	SHLQ         $0x02, SI
+	VMULPS       Z0, Z4, Z5
+	VMAXPS       Z0, Z5, Z0
+	VMOVUPS      Z0, (DX)
+	VMULPS       Z1, Z4, Z0
+	VMAXPS       Z1, Z0, Z1
+	VMOVUPS      Z1, 64(DX)
+	ADDQ         SI, DX
+	VMULPS       Z2, Z4, Z0
+	VMAXPS       Z2, Z0, Z2
+	VMOVUPS      Z2, (DX)
+	VMULPS       Z3, Z4, Z0
+	VMAXPS       Z3, Z0, Z3
+	VMOVUPS      Z3, 64(DX)
+	ADDQ         SI, DX
+	SUBQ         $+2, AX
+	CMPQ         AX, $+2
+	JGE          l211
+
+l212:
 	CMPQ AX, $+1
-	JL   l180
+	JL   l217
 
-l179:
+l216:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -3598,7 +4230,7 @@ l179:
 	MOVQ   CX, R10
 	MOVQ   k+112(FP), R11
 
-l181:
+l218:
 	VMOVUPS      (SI), Z2
 	VMOVUPS      64(SI), Z3
 	VBROADCASTSS (R10), Z4
@@ -3607,25 +4239,25 @@ l181:
 	ADDQ         R9, SI
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          l181
+	JNZ          l218
 	IMUL3Q       $0x01, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Z2
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l182
+	JE           l219
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VFMADD213PS  (BX), Z2, Z0
 	VFMADD213PS  64(BX), Z2, Z1
 	ADDQ         SI, BX
-	JMP          l183
+	JMP          l220
 
-l182:
+l219:
 	VMULPS Z2, Z0, Z0
 	VMULPS Z2, Z1, Z1
 
-l183:
+l220:
 	VBROADCASTSS slope+164(FP), Z2
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -3638,19 +4270,19 @@ l183:
 	ADDQ         SI, DX
 	SUBQ         $+1, AX
 	CMPQ         AX, $+1
-	JGE          l179
+	JGE          l216
 
-l180:
+l217:
 	ADDQ $+128, (SP)
 	SUBQ $+32, n+104(FP)
 	CMPQ n+104(FP), $+32
-	JGE  l167
+	JGE  l199
 
-l168:
+l200:
 	CMPQ n+104(FP), $+1
-	JL   l185
+	JL   l222
 
-l184:
+l221:
 	MOVQ    $0x00000010, AX
 	CMPQ    n+104(FP), AX
 	CMOVQLT n+104(FP), AX
@@ -3664,9 +4296,9 @@ l184:
 	ADDQ    (SP), DX
 	ADDQ    (SP), BX
 	CMPQ    AX, $+8
-	JL      l187
+	JL      l224
 
-l186:
+l223:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -3688,7 +4320,7 @@ l186:
 	LEAQ   (CX)(DI*4), R12
 	MOVQ   k+112(FP), R13
 
-l188:
+l225:
 	VMOVUPS.Z    (SI), K1, Z8
 	VBROADCASTSS (R11), Z9
 	VFMADD231PS  Z9, Z8, Z0
@@ -3710,13 +4342,13 @@ l188:
 	ADDQ         R8, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          l188
+	JNZ          l225
 	IMUL3Q       $0x08, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Z8
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l189
+	JE           l226
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS.Z    (BX), K1, Z9
@@ -3743,9 +4375,9 @@ l188:
 	VMOVUPS.Z    (BX), K1, Z9
 	VFMADD213PS  Z9, Z8, Z7
 	ADDQ         SI, BX
-	JMP          l190
+	JMP          l227
 
-l189:
+l226:
 	VMULPS Z8, Z0, Z0
 	VMULPS Z8, Z1, Z1
 	VMULPS Z8, Z2, Z2
@@ -3755,7 +4387,7 @@ l189:
 	VMULPS Z8, Z6, Z6
 	VMULPS Z8, Z7, Z7
 
-l190:
+l227:
 	VBROADCASTSS slope+164(FP), Z8
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -3793,13 +4425,13 @@ l190:
 	ADDQ         SI, DX
 	SUBQ         $+8, AX
 	CMPQ         AX, $+8
-	JGE          l186
+	JGE          l223
 
-l187:
+l224:
 	CMPQ AX, $+4
-	JL   l192
+	JL   l229
 
-l191:
+l228:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -3816,7 +4448,7 @@ l191:
 	MOVQ   CX, R11
 	MOVQ   k+112(FP), R12
 
-l193:
+l230:
 	VMOVUPS.Z    (SI), K1, Z4
 	VBROADCASTSS (R11), Z5
 	VFMADD231PS  Z5, Z4, Z0
@@ -3829,13 +4461,13 @@ l193:
 	ADDQ         R9, SI
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          l193
+	JNZ          l230
 	IMUL3Q       $0x04, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Z4
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l194
+	JE           l231
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS.Z    (BX), K1, Z5
@@ -3850,15 +4482,15 @@ l193:
 	VMOVUPS.Z    (BX), K1, Z5
 	VFMADD213PS  Z5, Z4, Z3
 	ADDQ         SI, BX
-	JMP          l195
+	JMP          l232
 
-l194:
+l231:
 	VMULPS Z4, Z0, Z0
 	VMULPS Z4, Z1, Z1
 	VMULPS Z4, Z2, Z2
 	VMULPS Z4, Z3, Z3
 
-l195:
+l232:
 	VBROADCASTSS slope+164(FP), Z4
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -3880,13 +4512,13 @@ l195:
 	ADDQ         SI, DX
 	SUBQ         $+4, AX
 	CMPQ         AX, $+4
-	JGE          l191
+	JGE          l228
 
-l192:
+l229:
 	CMPQ AX, $+1
-	JL   l197
+	JL   l234
 
-l196:
+l233:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -3900,31 +4532,31 @@ l196:
 	MOVQ   CX, R10
 	MOVQ   k+112(FP), R11
 
-l198:
+l235:
 	VMOVUPS.Z    (SI), K1, Z1
 	VBROADCASTSS (R10), Z2
 	VFMADD231PS  Z2, Z1, Z0
 	ADDQ         R9, SI
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          l198
+	JNZ          l235
 	IMUL3Q       $0x01, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSS alpha+160(FP), Z1
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l199
+	JE           l236
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x02, SI
 	VMOVUPS.Z    (BX), K1, Z2
 	VFMADD213PS  Z2, Z1, Z0
 	ADDQ         SI, BX
-	JMP          l200
+	JMP          l237
 
-l199:
+l236:
 	VMULPS Z1, Z0, Z0
 
-l200:
+l237:
 	VBROADCASTSS slope+164(FP), Z1
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x02, SI
@@ -3934,16 +4566,16 @@ l200:
 	ADDQ         SI, DX
 	SUBQ         $+1, AX
 	CMPQ         AX, $+1
-	JGE          l196
+	JGE          l233
 
-l197:
+l234:
 	ADDQ $+64, (SP)
 	SUBQ $+15, n+104(FP)
 	SUBQ $+1, n+104(FP)
 	CMPQ n+104(FP), $+1
-	JGE  l184
+	JGE  l221
 
-l185:
+l222:
 	VZEROUPPER
 	RET
 
@@ -3957,9 +4589,9 @@ TEXT ·exp32AVX512(SB), NOSPLIT, $0-32
 	MOVQ         x_len+8(FP), CX
 	XORQ         DX, DX
 	CMPQ         CX, $+16
-	JL           l202
+	JL           l239
 
-l201:
+l238:
 	VMOVUPS      (AX)(DX*1), Z3
 	VBROADCASTSS f0x3fb8aa3b<>+0(SB), Z5
 	VMAXPS       Z3, Z0, Z3
@@ -3991,11 +4623,11 @@ l201:
 	ADDQ         $+64, DX
 	SUBQ         $+16, CX
 	CMPQ         CX, $+16
-	JGE          l201
+	JGE          l238
 
-l202:
+l239:
 	CMPQ         CX, $+0
-	JE           l203
+	JE           l240
 	MOVQ         $-1, BX
 	BZHIQ        CX, BX, BX
 	KMOVW        BX, K1
@@ -4028,7 +4660,7 @@ l202:
 	VMULPS       Z4, Z0, Z0
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-l203:
+l240:
 	VZEROUPPER
 	RET
 
@@ -4037,9 +4669,9 @@ l203:
 TEXT ·gemm64AVX512(SB), NOSPLIT, $8-176
 	MOVQ $0x00000000, (SP)
 	CMPQ n+104(FP), $+32
-	JL   l205
+	JL   l242
 
-l204:
+l241:
 	MOVQ m+96(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ c_base+0(FP), DX
@@ -4047,9 +4679,9 @@ l204:
 	ADDQ (SP), DX
 	ADDQ (SP), BX
 	CMPQ AX, $+6
-	JL   l207
+	JL   l244
 
-l206:
+l243:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -4087,7 +4719,7 @@ l206:
 	LEAQ   (CX)(DI*4), R12
 	MOVQ   k+112(FP), R13
 
-l208:
+l245:
 	VMOVUPS      (SI), Z24
 	VMOVUPS      64(SI), Z25
 	VMOVUPS      128(SI), Z26
@@ -4126,13 +4758,13 @@ l208:
 	ADDQ         R8, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          l208
+	JNZ          l245
 	IMUL3Q       $0x06, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Z24
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l209
+	JE           l246
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VFMADD213PD  (BX), Z24, Z0
@@ -4165,9 +4797,9 @@ l208:
 	VFMADD213PD  128(BX), Z24, Z22
 	VFMADD213PD  192(BX), Z24, Z23
 	ADDQ         SI, BX
-	JMP          l210
+	JMP          l247
 
-l209:
+l246:
 	VMULPD Z24, Z0, Z0
 	VMULPD Z24, Z1, Z1
 	VMULPD Z24, Z2, Z2
@@ -4193,7 +4825,7 @@ l209:
 	VMULPD Z24, Z22, Z22
 	VMULPD Z24, Z23, Z23
 
-l210:
+l247:
 	VBROADCASTSD slope+168(FP), Z24
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -4229,13 +4861,13 @@ l210:
 	ADDQ         SI, DX
 	SUBQ         $+6, AX
 	CMPQ         AX, $+6
-	JGE          l206
+	JGE          l243
 
-l207:
+l244:
 	CMPQ AX, $+4
-	JL   l212
+	JL   l249
 
-l211:
+l248:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -4264,7 +4896,7 @@ l211:
 	MOVQ   CX, R11
 	MOVQ   k+112(FP), R12
 
-l213:
+l250:
 	VMOVUPS      (SI), Z16
 	VMOVUPS      64(SI), Z17
 	VMOVUPS      128(SI), Z18
@@ -4292,13 +4924,13 @@ l213:
 	ADDQ         R9, SI
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          l213
+	JNZ          l250
 	IMUL3Q       $0x04, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Z16
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l214
+	JE           l251
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VFMADD213PD  (BX), Z16, Z0
@@ -4321,9 +4953,9 @@ l213:
 	VFMADD213PD  128(BX), Z16, Z14
 	VFMADD213PD  192(BX), Z16, Z15
 	ADDQ         SI, BX
-	JMP          l215
+	JMP          l252
 
-l214:
+l251:
 	VMULPD Z16, Z0, Z0
 	VMULPD Z16, Z1, Z1
 	VMULPD Z16, Z2, Z2
@@ -4341,7 +4973,7 @@ l214:
 	VMULPD Z16, Z14, Z14
 	VMULPD Z16, Z15, Z15
 
-l215:
+l252:
 	VBROADCASTSD slope+168(FP), Z16
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -4367,13 +4999,220 @@ l215:
 	ADDQ         SI, DX
 	SUBQ         $+4, AX
 	CMPQ         AX, $+4
-	JGE          l211
+	JGE          l248
 
-l212:
+l249:
+	CMPQ AX, $+3
+	JL   l254
+
+l253:
+	MOVQ   b_base+48(FP), SI
+	ADDQ   (SP), SI
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ   aRowStep+128(FP), DI
+	SHLQ   $0x03, DI
+	MOVQ   aColStep+136(FP), R8
+	SHLQ   $0x03, R8
+	MOVQ   bStride+144(FP), R9
+	SHLQ   $0x03, R9
+	LEAQ   (DI)(DI*2), R10
+	MOVQ   CX, R10
+	MOVQ   k+112(FP), R11
+
+l255:
+	VMOVUPS      (SI), Z12
+	VMOVUPS      64(SI), Z13
+	VMOVUPS      128(SI), Z14
+	VMOVUPS      192(SI), Z15
+	VBROADCASTSD (R10), Z16
+	VFMADD231PD  Z16, Z12, Z0
+	VFMADD231PD  Z16, Z13, Z1
+	VFMADD231PD  Z16, Z14, Z2
+	VFMADD231PD  Z16, Z15, Z3
+	VBROADCASTSD (R10)(DI*1), Z16
+	VFMADD231PD  Z16, Z12, Z4
+	VFMADD231PD  Z16, Z13, Z5
+	VFMADD231PD  Z16, Z14, Z6
+	VFMADD231PD  Z16, Z15, Z7
+	VBROADCASTSD (R10)(DI*2), Z16
+	VFMADD231PD  Z16, Z12, Z8
+	VFMADD231PD  Z16, Z13, Z9
+	VFMADD231PD  Z16, Z14, Z10
+	VFMADD231PD  Z16, Z15, Z11
+	ADDQ         R9, SI
+	ADDQ         R8, R10
+	DECQ         R11
+	JNZ          l255
+	IMUL3Q       $0x03, DI, DI
+	ADDQ         DI, CX
+	VBROADCASTSD alpha+160(FP), Z12
+	MOVQ         start_len+80(FP), SI
+	CMPQ         SI, $+0
+	JE           l256
+	MOVQ         startStride+152(FP), SI
+	SHLQ         $0x03, SI
+	VFMADD213PD  (BX), Z12, Z0
+	VFMADD213PD  64(BX), Z12, Z1
+	VFMADD213PD  128(BX), Z12, Z2
+	VFMADD213PD  192(BX), Z12, Z3
+	ADDQ         SI, BX
+	VFMADD213PD  (BX), Z12, Z4
+	VFMADD213PD  64(BX), Z12, Z5
+	VFMADD213PD  128(BX), Z12, Z6
+	VFMADD213PD  192(BX), Z12, Z7
+	ADDQ         SI, BX
+	VFMADD213PD  (BX), Z12, Z8
+	VFMADD213PD  64(BX), Z12, Z9
+	VFMADD213PD  128(BX), Z12, Z10
+	VFMADD213PD  192(BX), Z12, Z11
+	ADDQ         SI, BX
+	JMP          l257
+
+l256:
+	VMULPD Z12, Z0, Z0
+	VMULPD Z12, Z1, Z1
+	VMULPD Z12, Z2, Z2
+	VMULPD Z12, Z3, Z3
+	VMULPD Z12, Z4, Z4
+	VMULPD Z12, Z5, Z5
+	VMULPD Z12, Z6, Z6
+	VMULPD Z12, Z7, Z7
+	VMULPD Z12, Z8, Z8
+	VMULPD Z12, Z9, Z9
+	VMULPD Z12, Z10, Z10
+	VMULPD Z12, Z11, Z11
+
+l257:
+	VBROADCASTSD slope+168(FP), Z12
+	MOVQ         cStride+120(FP), SI
+	SHLQ         $0x03, SI
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z1, 64(DX)
+	VMOVUPS      Z2, 128(DX)
+	VMOVUPS      Z3, 192(DX)
+	ADDQ         SI, DX
+	VMOVUPS      Z4, (DX)
+	VMOVUPS      Z5, 64(DX)
+	VMOVUPS      Z6, 128(DX)
+	VMOVUPS      Z7, 192(DX)
+	ADDQ         SI, DX
+	VMOVUPS      Z8, (DX)
+	VMOVUPS      Z9, 64(DX)
+	VMOVUPS      Z10, 128(DX)
+	VMOVUPS      Z11, 192(DX)
+	ADDQ         SI, DX
+	SUBQ         $+3, AX
+	CMPQ         AX, $+3
+	JGE          l253
+
+l254:
+	CMPQ AX, $+2
+	JL   l259
+
+l258:
+	MOVQ   b_base+48(FP), SI
+	ADDQ   (SP), SI
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   aRowStep+128(FP), DI
+	SHLQ   $0x03, DI
+	MOVQ   aColStep+136(FP), R8
+	SHLQ   $0x03, R8
+	MOVQ   bStride+144(FP), R9
+	SHLQ   $0x03, R9
+	LEAQ   (DI)(DI*2), R10
+	MOVQ   CX, R10
+	MOVQ   k+112(FP), R11
+
+l260:
+	VMOVUPS      (SI), Z8
+	VMOVUPS      64(SI), Z9
+	VMOVUPS      128(SI), Z10
+	VMOVUPS      192(SI), Z11
+	VBROADCASTSD (R10), Z12
+	VFMADD231PD  Z12, Z8, Z0
+	VFMADD231PD  Z12, Z9, Z1
+	VFMADD231PD  Z12, Z10, Z2
+	VFMADD231PD  Z12, Z11, Z3
+	VBROADCASTSD (R10)(DI*1), Z12
+	VFMADD231PD  Z12, Z8, Z4
+	VFMADD231PD  Z12, Z9, Z5
+	VFMADD231PD  Z12, Z10, Z6
+	VFMADD231PD  Z12, Z11, Z7
+	ADDQ         R9, SI
+	ADDQ         R8, R10
+	DECQ         R11
+	JNZ          l260
+	IMUL3Q       $0x02, DI, DI
+	ADDQ         DI, CX
+	VBROADCASTSD alpha+160(FP), Z8
+	MOVQ         start_len+80(FP), SI
+	CMPQ         SI, $+0
+	JE           l261
+	MOVQ         startStride+152(FP), SI
+	SHLQ         $0x03, SI
+	VFMADD213PD  (BX), Z8, Z0
+	VFMADD213PD  64(BX), Z8, Z1
+	VFMADD213PD  128(BX), Z8, Z2
+	VFMADD213PD  192(BX), Z8, Z3
+	ADDQ         SI, BX
+	VFMADD213PD  (BX), Z8, Z4
+	VFMADD213PD  64(BX), Z8, Z5
+	VFMADD213PD  128(BX), Z8, Z6
+	VFMADD213PD  192(BX), Z8, Z7
+	ADDQ         SI, BX
+	JMP          l262
+
+l261:
+	VMULPD Z8, Z0, Z0
+	VMULPD Z8, Z1, Z1
+	VMULPD Z8, Z2, Z2
+	VMULPD Z8, Z3, Z3
+	VMULPD Z8, Z4, Z4
+	VMULPD Z8, Z5, Z5
+	VMULPD Z8, Z6, Z6
+	VMULPD Z8, Z7, Z7
+
+l262:
+	VBROADCASTSD slope+168(FP), Z8
+	MOVQ         cStride+120(FP), SI
+	SHLQ         $0x03, SI
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z1, 64(DX)
+	VMOVUPS      Z2, 128(DX)
+	VMOVUPS      Z3, 192(DX)
+	ADDQ         SI, DX
+	VMOVUPS      Z4, (DX)
+	VMOVUPS      Z5, 64(DX)
+	VMOVUPS      Z6, 128(DX)
+	VMOVUPS      Z7, 192(DX)
+	ADDQ         SI, DX
+	SUBQ         $+2, AX
+	CMPQ         AX, $+2
+	JGE          l258
+
+l259:
 	CMPQ AX, $+1
-	JL   l217
+	JL   l264
 
-l216:
+l263:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -4390,7 +5229,7 @@ l216:
 	MOVQ   CX, R10
 	MOVQ   k+112(FP), R11
 
-l218:
+l265:
 	VMOVUPS      (SI), Z4
 	VMOVUPS      64(SI), Z5
 	VMOVUPS      128(SI), Z6
@@ -4403,13 +5242,13 @@ l218:
 	ADDQ         R9, SI
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          l218
+	JNZ          l265
 	IMUL3Q       $0x01, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Z4
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l219
+	JE           l266
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VFMADD213PD  (BX), Z4, Z0
@@ -4417,15 +5256,15 @@ l218:
 	VFMADD213PD  128(BX), Z4, Z2
 	VFMADD213PD  192(BX), Z4, Z3
 	ADDQ         SI, BX
-	JMP          l220
+	JMP          l267
 
-l219:
+l266:
 	VMULPD Z4, Z0, Z0
 	VMULPD Z4, Z1, Z1
 	VMULPD Z4, Z2, Z2
 	VMULPD Z4, Z3, Z3
 
-l220:
+l267:
 	VBROADCASTSD slope+168(FP), Z4
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -4436,19 +5275,19 @@ l220:
 	ADDQ         SI, DX
 	SUBQ         $+1, AX
 	CMPQ         AX, $+1
-	JGE          l216
+	JGE          l263
 
-l217:
+l264:
 	ADDQ $+256, (SP)
 	SUBQ $+32, n+104(FP)
 	CMPQ n+104(FP), $+32
-	JGE  l204
+	JGE  l241
 
-l205:
+l242:
 	CMPQ n+104(FP), $+16
-	JL   l222
+	JL   l269
 
-l221:
+l268:
 	MOVQ m+96(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ c_base+0(FP), DX
@@ -4456,9 +5295,9 @@ l221:
 	ADDQ (SP), DX
 	ADDQ (SP), BX
 	CMPQ AX, $+8
-	JL   l224
+	JL   l271
 
-l223:
+l270:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -4488,7 +5327,7 @@ l223:
 	LEAQ   (CX)(DI*4), R12
 	MOVQ   k+112(FP), R13
 
-l225:
+l272:
 	VMOVUPS      (SI), Z16
 	VMOVUPS      64(SI), Z17
 	VBROADCASTSD (R11), Z18
@@ -4519,13 +5358,13 @@ l225:
 	ADDQ         R8, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          l225
+	JNZ          l272
 	IMUL3Q       $0x08, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Z16
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l226
+	JE           l273
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VFMADD213PD  (BX), Z16, Z0
@@ -4552,9 +5391,9 @@ l225:
 	VFMADD213PD  (BX), Z16, Z14
 	VFMADD213PD  64(BX), Z16, Z15
 	ADDQ         SI, BX
-	JMP          l227
+	JMP          l274
 
-l226:
+l273:
 	VMULPD Z16, Z0, Z0
 	VMULPD Z16, Z1, Z1
 	VMULPD Z16, Z2, Z2
@@ -4572,7 +5411,7 @@ l226:
 	VMULPD Z16, Z14, Z14
 	VMULPD Z16, Z15, Z15
 
-l227:
+l274:
 	VBROADCASTSD slope+168(FP), Z16
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -4602,13 +5441,13 @@ l227:
 	ADDQ         SI, DX
 	SUBQ         $+8, AX
 	CMPQ         AX, $+8
-	JGE          l223
+	JGE          l270
 
-l224:
+l271:
 	CMPQ AX, $+4
-	JL   l229
+	JL   l276
 
-l228:
+l275:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -4629,7 +5468,7 @@ l228:
 	MOVQ   CX, R11
 	MOVQ   k+112(FP), R12
 
-l230:
+l277:
 	VMOVUPS      (SI), Z8
 	VMOVUPS      64(SI), Z9
 	VBROADCASTSD (R11), Z10
@@ -4647,13 +5486,13 @@ l230:
 	ADDQ         R9, SI
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          l230
+	JNZ          l277
 	IMUL3Q       $0x04, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Z8
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l231
+	JE           l278
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VFMADD213PD  (BX), Z8, Z0
@@ -4668,9 +5507,9 @@ l230:
 	VFMADD213PD  (BX), Z8, Z6
 	VFMADD213PD  64(BX), Z8, Z7
 	ADDQ         SI, BX
-	JMP          l232
+	JMP          l279
 
-l231:
+l278:
 	VMULPD Z8, Z0, Z0
 	VMULPD Z8, Z1, Z1
 	VMULPD Z8, Z2, Z2
@@ -4680,7 +5519,7 @@ l231:
 	VMULPD Z8, Z6, Z6
 	VMULPD Z8, Z7, Z7
 
-l232:
+l279:
 	VBROADCASTSD slope+168(FP), Z8
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -4698,13 +5537,83 @@ l232:
 	ADDQ         SI, DX
 	SUBQ         $+4, AX
 	CMPQ         AX, $+4
-	JGE          l228
+	JGE          l275
 
-l229:
+l276:
+	CMPQ AX, $+2
+	JL   l281
+
+l280:
+	MOVQ   b_base+48(FP), SI
+	ADDQ   (SP), SI
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   aRowStep+128(FP), DI
+	SHLQ   $0x03, DI
+	MOVQ   aColStep+136(FP), R8
+	SHLQ   $0x03, R8
+	MOVQ   bStride+144(FP), R9
+	SHLQ   $0x03, R9
+	LEAQ   (DI)(DI*2), R10
+	MOVQ   CX, R10
+	MOVQ   k+112(FP), R11
+
+l282:
+	VMOVUPS      (SI), Z4
+	VMOVUPS      64(SI), Z5
+	VBROADCASTSD (R10), Z6
+	VFMADD231PD  Z6, Z4, Z0
+	VFMADD231PD  Z6, Z5, Z1
+	VBROADCASTSD (R10)(DI*1), Z6
+	VFMADD231PD  Z6, Z4, Z2
+	VFMADD231PD  Z6, Z5, Z3
+	ADDQ         R9, SI
+	ADDQ         R8, R10
+	DECQ         R11
+	JNZ          l282
+	IMUL3Q       $0x02, DI, DI
+	ADDQ         DI, CX
+	VBROADCASTSD alpha+160(FP), Z4
+	MOVQ         start_len+80(FP), SI
+	CMPQ         SI, $+0
+	JE           l283
+	MOVQ         startStride+152(FP), SI
+	SHLQ         $0x03, SI
+	VFMADD213PD  (BX), Z4, Z0
+	VFMADD213PD  64(BX), Z4, Z1
+	ADDQ         SI, BX
+	VFMADD213PD  (BX), Z4, Z2
+	VFMADD213PD  64(BX), Z4, Z3
+	ADDQ         SI, BX
+	JMP          l284
+
+l283:
+	VMULPD Z4, Z0, Z0
+	VMULPD Z4, Z1, Z1
+	VMULPD Z4, Z2, Z2
+	VMULPD Z4, Z3, Z3
+
+l284:
+	VBROADCASTSD slope+168(FP), Z4
+	MOVQ         cStride+120(FP), SI
+	SHLQ         $0x03, SI
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z1, 64(DX)
+	ADDQ         SI, DX
+	VMOVUPS      Z2, (DX)
+	VMOVUPS      Z3, 64(DX)
+	ADDQ         SI, DX
+	SUBQ         $+2, AX
+	CMPQ         AX, $+2
+	JGE          l280
+
+l281:
 	CMPQ AX, $+1
-	JL   l234
+	JL   l286
 
-l233:
+l285:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -4719,7 +5628,7 @@ l233:
 	MOVQ   CX, R10
 	MOVQ   k+112(FP), R11
 
-l235:
+l287:
 	VMOVUPS      (SI), Z2
 	VMOVUPS      64(SI), Z3
 	VBROADCASTSD (R10), Z4
@@ -4728,25 +5637,25 @@ l235:
 	ADDQ         R9, SI
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          l235
+	JNZ          l287
 	IMUL3Q       $0x01, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Z2
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l236
+	JE           l288
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VFMADD213PD  (BX), Z2, Z0
 	VFMADD213PD  64(BX), Z2, Z1
 	ADDQ         SI, BX
-	JMP          l237
+	JMP          l289
 
-l236:
+l288:
 	VMULPD Z2, Z0, Z0
 	VMULPD Z2, Z1, Z1
 
-l237:
+l289:
 	VBROADCASTSD slope+168(FP), Z2
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -4755,19 +5664,19 @@ l237:
 	ADDQ         SI, DX
 	SUBQ         $+1, AX
 	CMPQ         AX, $+1
-	JGE          l233
+	JGE          l285
 
-l234:
+l286:
 	ADDQ $+128, (SP)
 	SUBQ $+16, n+104(FP)
 	CMPQ n+104(FP), $+16
-	JGE  l221
+	JGE  l268
 
-l222:
+l269:
 	CMPQ n+104(FP), $+1
-	JL   l239
+	JL   l291
 
-l238:
+l290:
 	MOVQ    $0x00000008, AX
 	CMPQ    n+104(FP), AX
 	CMOVQLT n+104(FP), AX
@@ -4781,9 +5690,9 @@ l238:
 	ADDQ    (SP), DX
 	ADDQ    (SP), BX
 	CMPQ    AX, $+8
-	JL      l241
+	JL      l293
 
-l240:
+l292:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -4805,7 +5714,7 @@ l240:
 	LEAQ   (CX)(DI*4), R12
 	MOVQ   k+112(FP), R13
 
-l242:
+l294:
 	VMOVUPD.Z    (SI), K1, Z8
 	VBROADCASTSD (R11), Z9
 	VFMADD231PD  Z9, Z8, Z0
@@ -4827,13 +5736,13 @@ l242:
 	ADDQ         R8, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          l242
+	JNZ          l294
 	IMUL3Q       $0x08, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Z8
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l243
+	JE           l295
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPD.Z    (BX), K1, Z9
@@ -4860,9 +5769,9 @@ l242:
 	VMOVUPD.Z    (BX), K1, Z9
 	VFMADD213PD  Z9, Z8, Z7
 	ADDQ         SI, BX
-	JMP          l244
+	JMP          l296
 
-l243:
+l295:
 	VMULPD Z8, Z0, Z0
 	VMULPD Z8, Z1, Z1
 	VMULPD Z8, Z2, Z2
@@ -4872,7 +5781,7 @@ l243:
 	VMULPD Z8, Z6, Z6
 	VMULPD Z8, Z7, Z7
 
-l244:
+l296:
 	VBROADCASTSD slope+168(FP), Z8
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -4894,13 +5803,13 @@ l244:
 	ADDQ         SI, DX
 	SUBQ         $+8, AX
 	CMPQ         AX, $+8
-	JGE          l240
+	JGE          l292
 
-l241:
+l293:
 	CMPQ AX, $+4
-	JL   l246
+	JL   l298
 
-l245:
+l297:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -4917,7 +5826,7 @@ l245:
 	MOVQ   CX, R11
 	MOVQ   k+112(FP), R12
 
-l247:
+l299:
 	VMOVUPD.Z    (SI), K1, Z4
 	VBROADCASTSD (R11), Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -4930,13 +5839,13 @@ l247:
 	ADDQ         R9, SI
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          l247
+	JNZ          l299
 	IMUL3Q       $0x04, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Z4
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l248
+	JE           l300
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPD.Z    (BX), K1, Z5
@@ -4951,15 +5860,15 @@ l247:
 	VMOVUPD.Z    (BX), K1, Z5
 	VFMADD213PD  Z5, Z4, Z3
 	ADDQ         SI, BX
-	JMP          l249
+	JMP          l301
 
-l248:
+l300:
 	VMULPD Z4, Z0, Z0
 	VMULPD Z4, Z1, Z1
 	VMULPD Z4, Z2, Z2
 	VMULPD Z4, Z3, Z3
 
-l249:
+l301:
 	VBROADCASTSD slope+168(FP), Z4
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -4973,13 +5882,13 @@ l249:
 	ADDQ         SI, DX
 	SUBQ         $+4, AX
 	CMPQ         AX, $+4
-	JGE          l245
+	JGE          l297
 
-l246:
+l298:
 	CMPQ AX, $+1
-	JL   l251
+	JL   l303
 
-l250:
+l302:
 	MOVQ   b_base+48(FP), SI
 	ADDQ   (SP), SI
 	VXORPS Z0, Z0, Z0
@@ -4993,31 +5902,31 @@ l250:
 	MOVQ   CX, R10
 	MOVQ   k+112(FP), R11
 
-l252:
+l304:
 	VMOVUPD.Z    (SI), K1, Z1
 	VBROADCASTSD (R10), Z2
 	VFMADD231PD  Z2, Z1, Z0
 	ADDQ         R9, SI
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          l252
+	JNZ          l304
 	IMUL3Q       $0x01, DI, DI
 	ADDQ         DI, CX
 	VBROADCASTSD alpha+160(FP), Z1
 	MOVQ         start_len+80(FP), SI
 	CMPQ         SI, $+0
-	JE           l253
+	JE           l305
 	MOVQ         startStride+152(FP), SI
 	SHLQ         $0x03, SI
 	VMOVUPD.Z    (BX), K1, Z2
 	VFMADD213PD  Z2, Z1, Z0
 	ADDQ         SI, BX
-	JMP          l254
+	JMP          l306
 
-l253:
+l305:
 	VMULPD Z1, Z0, Z0
 
-l254:
+l306:
 	VBROADCASTSD slope+168(FP), Z1
 	MOVQ         cStride+120(FP), SI
 	SHLQ         $0x03, SI
@@ -5025,16 +5934,16 @@ l254:
 	ADDQ         SI, DX
 	SUBQ         $+1, AX
 	CMPQ         AX, $+1
-	JGE          l250
+	JGE          l302
 
-l251:
+l303:
 	ADDQ $+64, (SP)
 	SUBQ $+7, n+104(FP)
 	SUBQ $+1, n+104(FP)
 	CMPQ n+104(FP), $+1
-	JGE  l238
+	JGE  l290
 
-l239:
+l291:
 	VZEROUPPER
 	RET
 
@@ -5048,9 +5957,9 @@ TEXT ·exp64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         x_len+8(FP), CX
 	XORQ         DX, DX
 	CMPQ         CX, $+8
-	JL           l256
+	JL           l308
 
-l255:
+l307:
 	VMOVUPS      (AX)(DX*1), Z3
 	VBROADCASTSD f0x3ff71547652b82fe<>+0(SB), Z5
 	VMAXPD       Z3, Z0, Z3
@@ -5094,11 +6003,11 @@ l255:
 	ADDQ         $+64, DX
 	SUBQ         $+8, CX
 	CMPQ         CX, $+8
-	JGE          l255
+	JGE          l307
 
-l256:
+l308:
 	CMPQ         CX, $+0
-	JE           l257
+	JE           l309
 	MOVQ         $-1, BX
 	BZHIQ        CX, BX, BX
 	KMOVW        BX, K1
@@ -5143,7 +6052,7 @@ l256:
 	VMULPD       Z4, Z0, Z0
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-l257:
+l309:
 	VZEROUPPER
 	RET
 
@@ -5154,9 +6063,9 @@ TEXT ·taps32AVX512(SB), NOSPLIT, $16-144
 	MOVQ AX, (SP)
 	MOVQ $0x00000000, 8(SP)
 	CMPQ (SP), $+1
-	JL   l259
+	JL   l311
 
-l258:
+l310:
 	MOVQ    $0x00000010, AX
 	CMPQ    (SP), AX
 	CMOVQLT (SP), AX
@@ -5169,9 +6078,9 @@ l258:
 	SHLQ    $0x02, DX
 	MOVQ    8(SP), BX
 
-l261:
+l313:
 	CMPQ      CX, $+8
-	JLE       l262
+	JLE       l314
 	MOVQ      bias_base+72(FP), SI
 	MOVQ      weights_base+48(FP), DI
 	MOVQ      rows_base+96(FP), R8
@@ -5195,9 +6104,9 @@ l261:
 	VMOVUPS.Z (SI), K1, Z15
 	MOVQ      rows_len+104(FP), SI
 	CMPQ      SI, $+3
-	JL        l264
+	JL        l316
 
-l263:
+l315:
 	MOVQ      src_base+24(FP), R9
 	MOVQ      (R8), R10
 	LEAQ      (R9)(R10*4), R10
@@ -5284,7 +6193,7 @@ l263:
 	VMOVUPS.Z (R10)(R13*1), K1, Z30
 	MOVQ      width+136(FP), R13
 
-l265:
+l317:
 	VMOVUPS.Z   (DI), K1, Z31
 	VFMADD231PS Z16, Z31, Z0
 	MOVQ        R12, R14
@@ -5309,7 +6218,7 @@ l265:
 	VFMADD231PS Z16, Z31, Z15
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l266
+	JZ          l318
 	VMOVUPS.Z   (DI), K1, Z31
 	VFMADD231PS Z17, Z31, Z0
 	MOVQ        R12, R14
@@ -5334,7 +6243,7 @@ l265:
 	VFMADD231PS Z17, Z31, Z15
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l266
+	JZ          l318
 	VMOVUPS.Z   (DI), K1, Z31
 	VFMADD231PS Z18, Z31, Z0
 	MOVQ        R12, R14
@@ -5359,7 +6268,7 @@ l265:
 	VFMADD231PS Z18, Z31, Z15
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l266
+	JZ          l318
 	VMOVUPS.Z   (DI), K1, Z31
 	VFMADD231PS Z19, Z31, Z0
 	MOVQ        R12, R14
@@ -5384,7 +6293,7 @@ l265:
 	VFMADD231PS Z19, Z31, Z15
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l266
+	JZ          l318
 	VMOVUPS.Z   (DI), K1, Z31
 	VFMADD231PS Z20, Z31, Z0
 	MOVQ        R12, R14
@@ -5409,7 +6318,7 @@ l265:
 	VFMADD231PS Z20, Z31, Z15
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l266
+	JZ          l318
 	VMOVUPS.Z   (DI), K1, Z31
 	VFMADD231PS Z21, Z31, Z0
 	MOVQ        R12, R14
@@ -5434,7 +6343,7 @@ l265:
 	VFMADD231PS Z21, Z31, Z15
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l266
+	JZ          l318
 	VMOVUPS.Z   (DI), K1, Z31
 	VFMADD231PS Z22, Z31, Z0
 	MOVQ        R12, R14
@@ -5459,7 +6368,7 @@ l265:
 	VFMADD231PS Z22, Z31, Z15
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l266
+	JZ          l318
 	VMOVUPS.Z   (DI), K1, Z31
 	VFMADD231PS Z23, Z31, Z0
 	MOVQ        R12, R14
@@ -5484,7 +6393,7 @@ l265:
 	VFMADD231PS Z23, Z31, Z15
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l266
+	JZ          l318
 	VMOVUPS.Z   (DI), K1, Z31
 	VFMADD231PS Z24, Z31, Z0
 	MOVQ        R12, R14
@@ -5509,7 +6418,7 @@ l265:
 	VFMADD231PS Z24, Z31, Z15
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l266
+	JZ          l318
 	VMOVUPS.Z   (DI), K1, Z31
 	VFMADD231PS Z25, Z31, Z0
 	MOVQ        R12, R14
@@ -5534,7 +6443,7 @@ l265:
 	VFMADD231PS Z25, Z31, Z15
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l266
+	JZ          l318
 	VMOVUPS.Z   (DI), K1, Z31
 	VFMADD231PS Z26, Z31, Z0
 	MOVQ        R12, R14
@@ -5559,7 +6468,7 @@ l265:
 	VFMADD231PS Z26, Z31, Z15
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l266
+	JZ          l318
 	VMOVUPS.Z   (DI), K1, Z31
 	VFMADD231PS Z27, Z31, Z0
 	MOVQ        R12, R14
@@ -5584,7 +6493,7 @@ l265:
 	VFMADD231PS Z27, Z31, Z15
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l266
+	JZ          l318
 	VMOVUPS.Z   (DI), K1, Z31
 	VFMADD231PS Z28, Z31, Z0
 	MOVQ        R12, R14
@@ -5609,7 +6518,7 @@ l265:
 	VFMADD231PS Z28, Z31, Z15
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l266
+	JZ          l318
 	VMOVUPS.Z   (DI), K1, Z31
 	VFMADD231PS Z29, Z31, Z0
 	MOVQ        R12, R14
@@ -5634,7 +6543,7 @@ l265:
 	VFMADD231PS Z29, Z31, Z15
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l266
+	JZ          l318
 	VMOVUPS.Z   (DI), K1, Z31
 	VFMADD231PS Z30, Z31, Z0
 	MOVQ        R12, R14
@@ -5659,84 +6568,84 @@ l265:
 	VFMADD231PS Z30, Z31, Z15
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l266
-	JMP         l265
+	JZ          l318
+	JMP         l317
 
-l266:
+l318:
 	ADDQ $+24, R8
 	SUBQ $+3, SI
 	CMPQ SI, $+3
-	JGE  l263
+	JGE  l315
 
-l264:
+l316:
 	VMOVUPS Z0, K1, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l260
+	JZ      l312
 	VMOVUPS Z1, K1, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l260
+	JZ      l312
 	VMOVUPS Z2, K1, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l260
+	JZ      l312
 	VMOVUPS Z3, K1, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l260
+	JZ      l312
 	VMOVUPS Z4, K1, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l260
+	JZ      l312
 	VMOVUPS Z5, K1, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l260
+	JZ      l312
 	VMOVUPS Z6, K1, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l260
+	JZ      l312
 	VMOVUPS Z7, K1, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l260
+	JZ      l312
 	VMOVUPS Z8, K1, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l260
+	JZ      l312
 	VMOVUPS Z9, K1, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l260
+	JZ      l312
 	VMOVUPS Z10, K1, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l260
+	JZ      l312
 	VMOVUPS Z11, K1, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l260
+	JZ      l312
 	VMOVUPS Z12, K1, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l260
+	JZ      l312
 	VMOVUPS Z13, K1, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l260
+	JZ      l312
 	VMOVUPS Z14, K1, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l260
+	JZ      l312
 	VMOVUPS Z15, K1, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l260
-	JMP     l261
+	JZ      l312
+	JMP     l313
 
-l262:
-l267:
+l314:
+l319:
 	MOVQ      bias_base+72(FP), SI
 	MOVQ      weights_base+48(FP), DI
 	MOVQ      rows_base+96(FP), R8
@@ -5752,9 +6661,9 @@ l267:
 	VMOVUPS.Z (SI), K1, Z7
 	MOVQ      rows_len+104(FP), SI
 	CMPQ      SI, $+3
-	JL        l270
+	JL        l322
 
-l269:
+l321:
 	MOVQ      src_base+24(FP), R9
 	MOVQ      (R8), R10
 	LEAQ      (R9)(R10*4), R10
@@ -5801,7 +6710,7 @@ l269:
 	VMOVUPS.Z (R10)(R13*1), K1, Z14
 	MOVQ      width+136(FP), R13
 
-l271:
+l323:
 	VMOVUPS.Z   (DI), K1, Z15
 	VFMADD231PS Z8, Z15, Z0
 	MOVQ        R12, R14
@@ -5818,7 +6727,7 @@ l271:
 	VFMADD231PS Z8, Z15, Z7
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l272
+	JZ          l324
 	VMOVUPS.Z   (DI), K1, Z15
 	VFMADD231PS Z9, Z15, Z0
 	MOVQ        R12, R14
@@ -5835,7 +6744,7 @@ l271:
 	VFMADD231PS Z9, Z15, Z7
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l272
+	JZ          l324
 	VMOVUPS.Z   (DI), K1, Z15
 	VFMADD231PS Z10, Z15, Z0
 	MOVQ        R12, R14
@@ -5852,7 +6761,7 @@ l271:
 	VFMADD231PS Z10, Z15, Z7
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l272
+	JZ          l324
 	VMOVUPS.Z   (DI), K1, Z15
 	VFMADD231PS Z11, Z15, Z0
 	MOVQ        R12, R14
@@ -5869,7 +6778,7 @@ l271:
 	VFMADD231PS Z11, Z15, Z7
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l272
+	JZ          l324
 	VMOVUPS.Z   (DI), K1, Z15
 	VFMADD231PS Z12, Z15, Z0
 	MOVQ        R12, R14
@@ -5886,7 +6795,7 @@ l271:
 	VFMADD231PS Z12, Z15, Z7
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l272
+	JZ          l324
 	VMOVUPS.Z   (DI), K1, Z15
 	VFMADD231PS Z13, Z15, Z0
 	MOVQ        R12, R14
@@ -5903,7 +6812,7 @@ l271:
 	VFMADD231PS Z13, Z15, Z7
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l272
+	JZ          l324
 	VMOVUPS.Z   (DI), K1, Z15
 	VFMADD231PS Z14, Z15, Z0
 	MOVQ        R12, R14
@@ -5920,58 +6829,58 @@ l271:
 	VFMADD231PS Z14, Z15, Z7
 	ADDQ        DX, DI
 	DECQ        R13
-	JZ          l272
-	JMP         l271
+	JZ          l324
+	JMP         l323
 
-l272:
+l324:
 	ADDQ $+24, R8
 	SUBQ $+3, SI
 	CMPQ SI, $+3
-	JGE  l269
+	JGE  l321
 
-l270:
+l322:
 	VMOVUPS Z0, K1, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l260
+	JZ      l312
 	VMOVUPS Z1, K1, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l260
+	JZ      l312
 	VMOVUPS Z2, K1, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l260
+	JZ      l312
 	VMOVUPS Z3, K1, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l260
+	JZ      l312
 	VMOVUPS Z4, K1, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l260
+	JZ      l312
 	VMOVUPS Z5, K1, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l260
+	JZ      l312
 	VMOVUPS Z6, K1, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l260
+	JZ      l312
 	VMOVUPS Z7, K1, (AX)(BX*1)
 	ADDQ    DX, BX
 	DECQ    CX
-	JZ      l260
-	JMP     l267
+	JZ      l312
+	JMP     l319
 
-l260:
+l312:
 	ADDQ $+64, 8(SP)
 	SUBQ $+15, (SP)
 	SUBQ $+1, (SP)
 	CMPQ (SP), $+1
-	JGE  l258
+	JGE  l310
 
-l259:
+l311:
 	VZEROUPPER
 	RET
 
@@ -5983,9 +6892,9 @@ TEXT ·tapsGrad32AVX512(SB), NOSPLIT, $0-96
 	MOVQ offsets_base+72(FP), DX
 	MOVQ offsets_len+80(FP), BX
 	CMPQ BX, $+4
-	JL   l274
+	JL   l326
 
-l273:
+l325:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -6005,9 +6914,9 @@ l273:
 	MOVQ   dDst_base+24(FP), R10
 	MOVQ   dDst_len+32(FP), R11
 	CMPQ   R11, $+32
-	JL     l276
+	JL     l328
 
-l275:
+l327:
 	VMOVUPS     (R10), Z8
 	VFMADD231PS (SI), Z8, Z0
 	VFMADD231PS (DI), Z8, Z2
@@ -6025,9 +6934,9 @@ l275:
 	ADDQ        $+128, R10
 	SUBQ        $+32, R11
 	CMPQ        R11, $+32
-	JGE         l275
+	JGE         l327
 
-l276:
+l328:
 	VADDPS  (AX), Z0, Z0
 	VMOVUPS Z0, (AX)
 	VADDPS  (AX), Z1, Z1
@@ -6048,20 +6957,20 @@ l276:
 	ADDQ    $+32, DX
 	SUBQ    $+4, BX
 	CMPQ    BX, $+4
-	JGE     l273
+	JGE     l325
 
-l274:
+l326:
 	VZEROUPPER
 	RET
 
 // func combine32AVX512(dst []float32, x []float32, y []float32, rows int, cols int, dstStride int, xStride int, yStride int, a float32, b float32)
 // Requires: AVX, AVX512F, BMI2
 TEXT ·combine32AVX512(SB), NOSPLIT, $0-120
+	VBROADCASTSS a+112(FP), Z0
+	VBROADCASTSS b+116(FP), Z1
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         x_base+24(FP), CX
 	MOVQ         y_base+48(FP), DX
-	VBROADCASTSS a+112(FP), Z0
-	VBROADCASTSS b+116(FP), Z1
 	MOVQ         dstStride+88(FP), BX
 	SHLQ         $0x02, BX
 	MOVQ         xStride+96(FP), SI
@@ -6070,13 +6979,13 @@ TEXT ·combine32AVX512(SB), NOSPLIT, $0-120
 	SHLQ         $0x02, DI
 	MOVQ         rows+72(FP), R8
 
-l277:
+l329:
 	MOVQ cols+80(FP), R9
 	XORQ R10, R10
 	CMPQ R9, $+16
-	JL   l279
+	JL   l331
 
-l278:
+l330:
 	VMOVUPS     (CX)(R10*1), Z2
 	VMULPS      Z0, Z2, Z2
 	VMOVUPS     (DX)(R10*1), Z3
@@ -6085,11 +6994,11 @@ l278:
 	ADDQ        $+64, R10
 	SUBQ        $+16, R9
 	CMPQ        R9, $+16
-	JGE         l278
+	JGE         l330
 
-l279:
+l331:
 	CMPQ        R9, $+0
-	JE          l280
+	JE          l332
 	MOVQ        $-1, R11
 	BZHIQ       R9, R11, R11
 	KMOVW       R11, K1
@@ -6099,12 +7008,12 @@ l279:
 	VFMADD231PS Z3, Z1, Z2
 	VMOVUPS     Z2, K1, (AX)(R10*1)
 
-l280:
+l332:
 	ADDQ BX, AX
 	ADDQ SI, CX
 	ADDQ DI, DX
 	DECQ R8
-	JNZ  l277
+	JNZ  l329
 	VZEROUPPER
 	RET
 
@@ -6117,9 +7026,9 @@ TEXT ·mul32AVX512(SB), NOSPLIT, $0-72
 	MOVQ dst_len+8(FP), BX
 	XORQ SI, SI
 	CMPQ BX, $+16
-	JL   l282
+	JL   l334
 
-l281:
+l333:
 	VMOVUPS (CX)(SI*1), Z0
 	VMOVUPS (DX)(SI*1), Z1
 	VMULPS  Z1, Z0, Z0
@@ -6127,11 +7036,11 @@ l281:
 	ADDQ    $+64, SI
 	SUBQ    $+16, BX
 	CMPQ    BX, $+16
-	JGE     l281
+	JGE     l333
 
-l282:
+l334:
 	CMPQ      BX, $+0
-	JE        l283
+	JE        l335
 	MOVQ      $-1, DI
 	BZHIQ     BX, DI, DI
 	KMOVW     DI, K1
@@ -6140,7 +7049,7 @@ l282:
 	VMULPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (AX)(SI*1)
 
-l283:
+l335:
 	VZEROUPPER
 	RET
 
@@ -6152,9 +7061,9 @@ TEXT ·leaky32AVX512(SB), NOSPLIT, $0-28
 	MOVQ         x_len+8(FP), CX
 	XORQ         DX, DX
 	CMPQ         CX, $+16
-	JL           l285
+	JL           l337
 
-l284:
+l336:
 	VMOVUPS (AX)(DX*1), Z1
 	VMULPS  Z1, Z0, Z2
 	VMAXPS  Z1, Z2, Z1
@@ -6162,11 +7071,11 @@ l284:
 	ADDQ    $+64, DX
 	SUBQ    $+16, CX
 	CMPQ    CX, $+16
-	JGE     l284
+	JGE     l336
 
-l285:
+l337:
 	CMPQ      CX, $+0
-	JE        l286
+	JE        l338
 	MOVQ      $-1, BX
 	BZHIQ     CX, BX, BX
 	KMOVW     BX, K1
@@ -6175,7 +7084,7 @@ l285:
 	VMAXPS    Z1, Z0, Z1
 	VMOVUPS   Z1, K1, (AX)(DX*1)
 
-l286:
+l338:
 	VZEROUPPER
 	RET
 
@@ -6191,9 +7100,9 @@ TEXT ·leakyGrad32AVX512(SB), NOSPLIT, $0-80
 	MOVQ         dx_len+8(FP), BX
 	XORQ         SI, SI
 	CMPQ         BX, $+16
-	JL           l288
+	JL           l340
 
-l287:
+l339:
 	VMOVUPS   (DX)(SI*1), Z3
 	VCMPPS    $0x0e, Z2, Z3, K1
 	VBLENDMPS Z0, Z1, K1, Z3
@@ -6203,11 +7112,11 @@ l287:
 	ADDQ      $+64, SI
 	SUBQ      $+16, BX
 	CMPQ      BX, $+16
-	JGE       l287
+	JGE       l339
 
-l288:
+l340:
 	CMPQ      BX, $+0
-	JE        l289
+	JE        l341
 	MOVQ      $-1, DI
 	BZHIQ     BX, DI, DI
 	KMOVW     DI, K1
@@ -6218,7 +7127,7 @@ l288:
 	VMULPS    Z0, Z3, Z3
 	VMOVUPS   Z3, K1, (AX)(SI*1)
 
-l289:
+l341:
 	VZEROUPPER
 	RET
 
@@ -6227,24 +7136,24 @@ l289:
 TEXT ·dot32AVX512(SB), NOSPLIT, $0-52
 	MOVQ   x_base+0(FP), AX
 	MOVQ   y_base+24(FP), CX
-	VXORPS Z0, Z0, Z0
 	MOVQ   x_len+8(FP), DX
+	VXORPS Z0, Z0, Z0
 	XORQ   BX, BX
 	CMPQ   DX, $+16
-	JL     l291
+	JL     l343
 
-l290:
+l342:
 	VMOVUPS     (AX)(BX*1), Z1
 	VMOVUPS     (CX)(BX*1), Z2
 	VFMADD231PS Z1, Z2, Z0
 	ADDQ        $+64, BX
 	SUBQ        $+16, DX
 	CMPQ        DX, $+16
-	JGE         l290
+	JGE         l342
 
-l291:
+l343:
 	CMPQ        DX, $+0
-	JE          l292
+	JE          l344
 	MOVQ        $-1, SI
 	BZHIQ       DX, SI, SI
 	KMOVW       SI, K1
@@ -6252,7 +7161,7 @@ l291:
 	VMOVUPS.Z   (CX)(BX*1), K1, Z2
 	VFMADD231PS Z1, Z2, Z0
 
-l292:
+l344:
 	VEXTRACTF32X8 $0x01, Z0, Y1
 	VADDPS        Y1, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
@@ -6261,6 +7170,169 @@ l292:
 	VHADDPS       X0, X0, X0
 	VZEROUPPER
 	MOVSS         X0, ret+48(FP)
+	RET
+
+// func combineRows32AVX512(dst []float32, x []float32, y []float32, a []float32, b []float32, rows int, cols int, dstStride int, xStride int, yStride int)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·combineRows32AVX512(SB), NOSPLIT, $0-160
+	MOVQ a_base+72(FP), AX
+	MOVQ b_base+96(FP), CX
+	MOVQ dst_base+0(FP), DX
+	MOVQ x_base+24(FP), BX
+	MOVQ y_base+48(FP), SI
+	MOVQ dstStride+136(FP), DI
+	SHLQ $0x02, DI
+	MOVQ xStride+144(FP), R8
+	SHLQ $0x02, R8
+	MOVQ yStride+152(FP), R9
+	SHLQ $0x02, R9
+	MOVQ rows+120(FP), R10
+
+l345:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (CX), Z1
+	ADDQ         $+4, AX
+	ADDQ         $+4, CX
+	MOVQ         cols+128(FP), R11
+	XORQ         R12, R12
+	CMPQ         R11, $+16
+	JL           l347
+
+l346:
+	VMOVUPS     (BX)(R12*1), Z2
+	VMULPS      Z0, Z2, Z2
+	VMOVUPS     (SI)(R12*1), Z3
+	VFMADD231PS Z3, Z1, Z2
+	VMOVUPS     Z2, (DX)(R12*1)
+	ADDQ        $+64, R12
+	SUBQ        $+16, R11
+	CMPQ        R11, $+16
+	JGE         l346
+
+l347:
+	CMPQ        R11, $+0
+	JE          l348
+	MOVQ        $-1, R13
+	BZHIQ       R11, R13, R13
+	KMOVW       R13, K1
+	VMOVUPS.Z   (BX)(R12*1), K1, Z2
+	VMULPS      Z0, Z2, Z2
+	VMOVUPS.Z   (SI)(R12*1), K1, Z0
+	VFMADD231PS Z0, Z1, Z2
+	VMOVUPS     Z2, K1, (DX)(R12*1)
+
+l348:
+	ADDQ DI, DX
+	ADDQ R8, BX
+	ADDQ R9, SI
+	DECQ R10
+	JNZ  l345
+	VZEROUPPER
+	RET
+
+// func dotRows32AVX512(dst []float32, x []float32, y []float32, cols int, xStride int, yStride int)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·dotRows32AVX512(SB), NOSPLIT, $0-96
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ xStride+80(FP), BX
+	SHLQ $0x02, BX
+	MOVQ yStride+88(FP), SI
+	SHLQ $0x02, SI
+	MOVQ dst_len+8(FP), DI
+
+l349:
+	MOVQ   cols+72(FP), R8
+	VXORPS Z0, Z0, Z0
+	XORQ   R9, R9
+	CMPQ   R8, $+16
+	JL     l351
+
+l350:
+	VMOVUPS     (CX)(R9*1), Z1
+	VMOVUPS     (DX)(R9*1), Z2
+	VFMADD231PS Z1, Z2, Z0
+	ADDQ        $+64, R9
+	SUBQ        $+16, R8
+	CMPQ        R8, $+16
+	JGE         l350
+
+l351:
+	CMPQ        R8, $+0
+	JE          l352
+	MOVQ        $-1, R10
+	BZHIQ       R8, R10, R10
+	KMOVW       R10, K1
+	VMOVUPS.Z   (CX)(R9*1), K1, Z1
+	VMOVUPS.Z   (DX)(R9*1), K1, Z2
+	VFMADD231PS Z1, Z2, Z0
+
+l352:
+	VEXTRACTF32X8 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VHADDPS       X0, X0, X0
+	VHADDPS       X0, X0, X0
+	VMOVSS        X0, (AX)
+	ADDQ          BX, CX
+	ADDQ          SI, DX
+	ADDQ          $+4, AX
+	DECQ          DI
+	JNZ           l349
+	VZEROUPPER
+	RET
+
+// func maxRows32AVX512(dst []float32, x []float32, cols int)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2
+TEXT ·maxRows32AVX512(SB), NOSPLIT, $0-56
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ cols+48(FP), DX
+	SHLQ $0x02, DX
+	MOVQ dst_len+8(FP), BX
+
+l353:
+	VBROADCASTSS (CX), Z0
+	MOVQ         cols+48(FP), SI
+	XORQ         DI, DI
+	CMPQ         SI, $+16
+	JL           l355
+
+l354:
+	VMOVUPS (CX)(DI*1), Z1
+	VMAXPS  Z1, Z0, Z0
+	ADDQ    $+64, DI
+	SUBQ    $+16, SI
+	CMPQ    SI, $+16
+	JGE     l354
+
+l355:
+	CMPQ      SI, $+0
+	JE        l356
+	MOVQ      $-1, R8
+	BZHIQ     SI, R8, R8
+	KMOVW     R8, K1
+	VMOVUPS.Z (CX)(DI*1), K1, Z1
+	VBLENDMPS Z1, Z0, K1, Z1
+	VMAXPS    Z1, Z0, Z0
+
+l356:
+	VEXTRACTF32X8 $0x01, Z0, Y1
+	VMAXPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VMAXPS        X1, X0, X0
+	VPERMILPS     $0x4e, X0, X1
+	VMAXPS        X1, X0, X0
+	VPERMILPS     $0xb1, X0, X1
+	VMAXPS        X1, X0, X0
+	VMOVSS        X0, (AX)
+	ADDQ          DX, CX
+	ADDQ          $+4, AX
+	DECQ          BX
+	JNZ           l353
+	VZEROUPPER
 	RET
 
 // func adam32AVX512(w []float32, g []float32, m []float32, v []float32, mKeep float32, mGain float32, vKeep float32, vGain float32, rate float32, epsilon float32)
@@ -6279,9 +7351,9 @@ TEXT ·adam32AVX512(SB), NOSPLIT, $0-120
 	MOVQ         w_len+8(FP), SI
 	XORQ         DI, DI
 	CMPQ         SI, $+16
-	JL           l294
+	JL           l358
 
-l293:
+l357:
 	VMOVUPS      (CX)(DI*1), Z6
 	VMOVUPS      (DX)(DI*1), Z7
 	VMOVUPS      (BX)(DI*1), Z8
@@ -6301,11 +7373,11 @@ l293:
 	ADDQ         $+64, DI
 	SUBQ         $+16, SI
 	CMPQ         SI, $+16
-	JGE          l293
+	JGE          l357
 
-l294:
+l358:
 	CMPQ         SI, $+0
-	JE           l295
+	JE           l359
 	MOVQ         $-1, R8
 	BZHIQ        SI, R8, R8
 	KMOVW        R8, K1
@@ -6326,7 +7398,7 @@ l294:
 	VFNMADD231PS Z4, Z7, Z9
 	VMOVUPS      Z9, K1, (AX)(DI*1)
 
-l295:
+l359:
 	VZEROUPPER
 	RET
 
@@ -6341,9 +7413,9 @@ TEXT ·transposeStripAVX2(SB), NOSPLIT, $0-72
 	SHLQ $0x02, BX
 	MOVQ cols+48(FP), SI
 	CMPQ SI, $+8
-	JL   l297
+	JL   l361
 
-l296:
+l360:
 	MOVQ       CX, DI
 	VMOVUPS    (DI), Y0
 	ADDQ       BX, DI
@@ -6404,8 +7476,8 @@ l296:
 	ADDQ       $+32, CX
 	SUBQ       $+8, SI
 	CMPQ       SI, $+8
-	JGE        l296
+	JGE        l360
 
-l297:
+l361:
 	VZEROUPPER
 	RET

@@ -53,7 +53,7 @@ func (m Matrix[T]) Clear() {
 }
 
 // checked returns the data after making sure that it holds a rows×cols matrix.
-func (m Matrix[T]) checked(rows, cols int) []T {
+func (m *Matrix[T]) checked(rows, cols int) []T {
 	if m.Rows != rows || m.Cols != cols || len(m.Data) < (rows-1)*m.Stride+cols {
 		panic(errShape)
 	}
@@ -61,7 +61,7 @@ func (m Matrix[T]) checked(rows, cols int) []T {
 }
 
 // whole is checked for a matrix that must have no gaps between its rows.
-func (m Matrix[T]) whole(rows, cols int) []T {
+func (m *Matrix[T]) whole(rows, cols int) []T {
 	if m.Stride != cols {
 		panic(errShape)
 	}

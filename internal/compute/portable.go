@@ -1,6 +1,9 @@
 package compute
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 var portable = backend{
 	name:           "portable",
@@ -15,6 +18,9 @@ var portable = backend{
 	leaky:          leakyGo,
 	leakyGrad:      leakyGradGo,
 	dot:            dotGo,
+	combineRows:    combineRowsGo,
+	dotRows:        dotRowsGo,
+	maxRows:        maxRowsGo,
 	adam:           adamGo,
 	transposeStrip: transposeStripGo,
 }
@@ -126,6 +132,28 @@ func dotGo(x, y []float32) (sum float32) {
 		sum += v * y[i]
 	}
 	return sum
+}
+
+// The next three kernels serve many short rows in one call. Each needs a row.
+
+// combineRowsGo is combineGo with weights a[i] and b[i] for row i.
+func combineRowsGo(dst, x, y, a, b []float32, rows, cols, dstStride, xStride, yStride int) {
+	for i := range rows {
+		combineGo(dst[i*dstStride:], x[i*xStride:], y[i*yStride:], 1, cols, 0, 0, 0, a[i], b[i])
+	}
+}
+
+func dotRowsGo(dst, x, y []float32, cols, xStride, yStride int) {
+	for i := range dst {
+		dst[i] = dotGo(x[i*xStride:][:cols], y[i*yStride:])
+	}
+}
+
+// maxRowsGo needs a column too. A row with a NaN may give any of its elements.
+func maxRowsGo(dst, x []float32, cols int) {
+	for i := range dst {
+		dst[i] = slices.Max(x[i*cols:][:cols])
+	}
 }
 
 // adamGo updates the moments m and v with the gradient g, then the weights w.

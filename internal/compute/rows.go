@@ -8,68 +8,44 @@ func MulRows(dst, x, y Matrix[float32]) {
 		Mul(dst.Flat(), x.Flat(), y.Flat())
 		return
 	}
-	for i := range dst.Rows {
-		Mul(dst.Row(i), x.Row(i), y.Row(i))
+	for i, n := 0, dst.Cols; i < dst.Rows && n > 0; i++ {
+		Mul(dst.Data[i*dst.Stride:][:n], x.Data[i*x.Stride:], y.Data[i*y.Stride:])
 	}
 }
 
-// AddWeightedRows adds Σ_i weights[i]·m[i] to dst.
-func AddWeightedRows(dst, weights []float32, m Matrix[float32]) {
-	switch {
-	case m.Cols > 1:
-		AddProduct(View(dst, 1, m.Cols), 1, View(weights, 1, m.Rows), m)
-	case m.Stride == 1:
-		dst[0] += Dot(weights, m.Data)
-	default:
-		var sum float32
-		for i, w := range weights {
-			sum += w * m.Data[i*m.Stride]
-		}
-		dst[0] += sum
+// CombineRows sets row i of dst to a[i]·x[i] + b[i]·y[i]. dst may be x or y.
+func CombineRows(dst Matrix[float32], a []float32, x Matrix[float32], b []float32, y Matrix[float32]) {
+	if rows, cols := dst.Rows, dst.Cols; rows > 0 && cols > 0 {
+		active.combineRows(dst.checked(rows, cols), x.checked(rows, cols), y.checked(rows, cols), a[:rows], b[:rows], rows, cols, dst.Stride, x.Stride, y.Stride)
 	}
 }
 
-// AddOuter adds weights[i]·row to each row i of m.
-func AddOuter(m Matrix[float32], weights, row []float32) {
-	switch {
-	case m.Cols > 1:
-		AddProduct(m, 1, View(weights, m.Rows, 1), View(row, 1, m.Cols))
-	case m.Stride == 1:
-		AddScaled(m.Data[:m.Rows], row[0], weights)
-	default:
-		for i, w := range weights {
-			m.Data[i*m.Stride] += w * row[0]
-		}
+// DotRows sets dst[i] to the inner product of x[i] and y[i], which have a column.
+func DotRows(dst []float32, x, y Matrix[float32]) {
+	if rows := len(dst); rows > 0 {
+		active.dotRows(dst, x.checked(rows, x.Cols), y.checked(rows, x.Cols), x.Cols, x.Stride, y.Stride)
 	}
 }
 
-// Softmax normalises the exponentials of each row of m, which has no gaps.
+// Softmax normalises the exponentials of each row of m, which has a column and no gaps.
 func Softmax(s *Scratch, m Matrix[float32]) {
+	const cached = 1 << 13 // Elements that go through all the passes together.
 	defer s.Release(s.Mark())
-	ones := s.F32.Take(m.Cols)
-	for j := range ones {
-		ones[j] = 1
+	height := min(max(cached/m.Cols, 1), m.Rows)
+	ones, zeros, buffer := s.Ones(max(height, m.Cols)), s.F32.Zeros(height), s.F32.Take(height)
+	for i := 0; i < m.Rows; i += height {
+		part := m.RowRange(i, min(i+height, m.Rows))
+		perRow, flat := buffer[:part.Rows], Repeat(ones[:m.Cols], part.Rows)
+		active.maxRows(perRow, part.whole(part.Rows, m.Cols), m.Cols)
+		Scale(perRow, -1, perRow)
+		CombineRows(part, ones, part, perRow, flat)
+		Exp(part.Flat())
+		DotRows(perRow, part, flat)
+		for j, sum := range perRow {
+			perRow[j] = 1 / sum
+		}
+		CombineRows(part, perRow, part, zeros, part)
 	}
-	for i := range m.Rows {
-		row := m.Row(i)
-		AddScaled(row, -largest(row), ones)
-	}
-	Exp(m.Flat())
-	for i := range m.Rows {
-		row := m.Row(i)
-		Scale(row, 1/Dot(row, ones), row)
-	}
-}
-
-// largest returns the maximum of x. It compares the bits as integers, which
-// needs no branch: a float comparison would be mispredicted often.
-func largest(x []float32) float32 {
-	ordered := func(bits int32) int32 { return bits ^ (bits>>31)&math.MaxInt32 }
-	best := int32(math.MinInt32)
-	for _, v := range x {
-		best = max(best, ordered(int32(math.Float32bits(v))))
-	}
-	return math.Float32frombits(uint32(ordered(best)))
 }
 
 // Orthogonalise pushes the singular values of m, which has no gaps, towards one,

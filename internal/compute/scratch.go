@@ -67,6 +67,13 @@ func (s *Scratch) Mark() Mark { return Mark{s.F32.used, s.F64.used, s.Ints.used}
 // Release frees all that was taken since m.
 func (s *Scratch) Release(m Mark) { s.F32.used, s.F64.used, s.Ints.used = m.f32, m.f64, m.ints }
 
+// Ones takes n ones.
+func (s *Scratch) Ones(n int) []float32 {
+	ones := s.F32.Take(n)
+	Fill(ones, 1)
+	return ones
+}
+
 // Matrix takes a matrix with arbitrary values.
 func (s *Scratch) Matrix(rows, cols int) Matrix[float32] {
 	return View(s.F32.Take(rows*cols), rows, cols)

@@ -14,6 +14,17 @@ func AddScaled(dst []float32, a float32, x []float32) { Axpby(dst, 1, dst, a, x)
 // Scale sets dst to a·x.
 func Scale(dst []float32, a float32, x []float32) { Axpby(dst, a, x, 0, x) }
 
+// Fill sets every element of dst to v.
+func Fill[T any](dst []T, v T) {
+	first := dst[:min(len(dst), lanes)]
+	for i := range first {
+		first[i] = v
+	}
+	for n := len(first); n < len(dst); n *= 2 {
+		copy(dst[n:], dst[:n])
+	}
+}
+
 // Mul sets dst to the element-wise product of x and y.
 func Mul(dst, x, y []float32) { active.mul(dst, x[:len(dst)], y[:len(dst)]) }
 

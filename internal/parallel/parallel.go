@@ -19,11 +19,12 @@ var lent atomic.Int64
 func For(n int, body func(i int) error) error {
 	l := &loop{n: int64(n), body: body, spare: int64(runtime.GOMAXPROCS(0) - 1)}
 	l.work()
-	if !spinUntil(func() bool { return l.working.Load() == 0 }) {
+	if !spinUntil(l.working.TryLock) {
 		lent.Add(-1)
-		l.helpers.Wait()
+		l.working.Lock()
 		lent.Add(1)
 	}
+	defer l.working.Unlock()
 	return l.err
 }
 
@@ -36,8 +37,10 @@ type loop struct {
 	n, spare int64
 	body     func(int) error
 	next     atomic.Int64
-	helpers  sync.WaitGroup
-	working  atomic.Int64 // The count in helpers, which can be polled.
+	helpers  atomic.Int64 // That have been called.
+	// Helpers hold this for reading while they work. The caller thus waits only for
+	// those that came in time, and not for a thread that is slow to wake.
+	working sync.RWMutex
 
 	mu       sync.Mutex
 	err      error
@@ -46,13 +49,18 @@ type loop struct {
 
 func (l *loop) work() {
 	for i := l.next.Add(1) - 1; i < l.n; i = l.next.Add(1) - 1 {
-		if used := lent.Load(); i+1 < l.n && used < l.spare && lent.CompareAndSwap(used, used+1) {
+		for i+1 < l.n && l.helpers.Load() < l.n-1 && l.borrow() {
 			l.recruit()
 		}
 		if err := l.body(int(i)); err != nil {
 			l.fail(i, err)
 		}
 	}
+}
+
+func (l *loop) borrow() bool {
+	used := lent.Load()
+	return used < l.spare && lent.CompareAndSwap(used, used+1)
 }
 
 func (l *loop) fail(i int64, err error) {
@@ -97,7 +105,6 @@ func claim() bool {
 
 func (l *loop) recruit() {
 	l.helpers.Add(1)
-	l.working.Add(1)
 	if claim() {
 		offers <- l
 	} else {
@@ -107,11 +114,11 @@ func (l *loop) recruit() {
 
 func help(l *loop) {
 	for l != nil {
+		l.working.RLock()
 		l.work()
-		lent.Add(-1)
 		lingering.Add(1)
-		l.helpers.Done()
-		l.working.Add(-1)
+		lent.Add(-1)
+		l.working.RUnlock()
 		l = nil
 		if !spinUntil(func() bool {
 			select {

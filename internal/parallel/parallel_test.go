@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 func TestNestedLoopsVisitEachIndexOnce(t *testing.T) {
@@ -20,8 +21,10 @@ func TestNestedLoopsVisitEachIndexOnce(t *testing.T) {
 			}
 		}
 	}
-	if n := lent.Load(); n != 0 {
-		t.Errorf("%d cores were not given back", n)
+	for deadline := time.Now().Add(10 * time.Second); lent.Load() != 0; time.Sleep(time.Millisecond) { // Some may come late.
+		if time.Now().After(deadline) {
+			t.Fatalf("%d cores were not given back", lent.Load())
+		}
 	}
 }
 

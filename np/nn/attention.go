@@ -61,24 +61,21 @@ func (t tile) of(m matrix) matrix   { return m.Slice(t.i, t.k, t.j, t.l) }
 func (t tile) head(m matrix) matrix { return m.ColRange(t.j, t.l) }
 
 // tiles calls f with the attention weights, queries × keys, of each tile in one of
-// some equal parts of the queries.
-func (a attention) tiles(s *compute.Scratch, in []Tensor, task, sample, part, parts int, f func(t tile, weights matrix)) {
+// some equal parts of the queries. A tile has at most height queries.
+func (a attention) tiles(s *compute.Scratch, in []Tensor, task, sample, part, parts, height int, f func(t tile, weights matrix)) {
 	q, keys := in[0].block(task, sample), in[1].block(task, sample)
 	hide := func(t tile, weights matrix, value float32) {
 		for i := 0; i < weights.Rows && a.mask != Unmasked; i++ {
-			hidden := weights.Row(i)[a.mask.visible(&in[0].Points.tasks[task], &in[1].Points.tasks[task], t.i+i):]
-			for j := range hidden {
-				hidden[j] = value
-			}
+			compute.Fill(weights.Row(i)[a.mask.visible(&in[0].Points.tasks[task], &in[1].Points.tasks[task], t.i+i):], value)
 		}
 	}
 	if keys.Rows == 0 {
 		return
 	}
-	keysT, buffer := s.Transposed(keys), s.Matrix(min(chunkRows, q.Rows), keys.Rows)
-	for i, end := part*q.Rows/parts, (part+1)*q.Rows/parts; i < end; i += chunkRows {
+	keysT, buffer := s.Transposed(keys), s.Matrix(min(height, q.Rows), keys.Rows)
+	for i, end := part*q.Rows/parts, (part+1)*q.Rows/parts; i < end; i += height {
 		for j := 0; j < q.Cols; j += a.size {
-			t := tile{i, min(i+chunkRows, end), j, j + a.size}
+			t := tile{i, min(i+height, end), j, j + a.size}
 			weights := buffer.RowRange(0, t.k-t.i)
 			compute.Product(weights, a.scale, t.of(q), keysT.RowRange(t.j, t.l))
 			hide(t, weights, -1e30)
@@ -110,7 +107,11 @@ func (a attention) forwardInParallel(in []Tensor, out Tensor, task, sample, part
 func (a attention) forwardPart(s *compute.Scratch, in []Tensor, out Tensor, task, sample, part, parts int) {
 	defer s.Release(s.Mark())
 	y, v := out.block(task, sample), in[2].block(task, sample)
-	a.tiles(s, in, task, sample, part, parts, func(t tile, weights matrix) { compute.Product(t.of(y), 1, weights, t.head(v)) })
+	height := chunkRows
+	if v.Rows > 1024 { // Keep the weights in the second-level cache.
+		height /= 4
+	}
+	a.tiles(s, in, task, sample, part, parts, height, func(t tile, weights matrix) { compute.Product(t.of(y), 1, weights, t.head(v)) })
 }
 
 func (a attention) backward(m *Machine, in, din []Tensor, out, dout Tensor) {
@@ -120,14 +121,16 @@ func (a attention) backward(m *Machine, in, din []Tensor, out, dout Tensor) {
 		q, k, y, dy := in[0].block(task, sample), in[1].block(task, sample), out.block(task, sample), dout.block(task, sample)
 		dq, dk, dv := din[0].block(task, sample), din[1].block(task, sample), din[2].block(task, sample)
 		vT, buffer := s.Transposed(in[2].block(task, sample)), s.Matrix(min(chunkRows, q.Rows), k.Rows)
-		a.tiles(s, in, task, sample, 0, 1, func(t tile, weights matrix) {
+		ones, sums := s.Ones(chunkRows), s.F32.Take(chunkRows)
+		a.tiles(s, in, task, sample, 0, 1, chunkRows, func(t tile, weights matrix) {
 			compute.AddProductT(t.head(dv), 1, weights, t.of(dy))
 			dLogits := buffer.RowRange(0, weights.Rows)
 			compute.Product(dLogits, 1, t.of(dy), vT.RowRange(t.j, t.l))
 			compute.Mul(dLogits.Flat(), dLogits.Flat(), weights.Flat())
-			for i := range weights.Rows { // The row's sum is dy·y, which is shorter to compute.
-				compute.AddScaled(dLogits.Row(i), -compute.Dot(t.of(dy).Row(i), t.of(y).Row(i)), weights.Row(i))
-			}
+			sums := sums[:weights.Rows] // A row's sum is dy·y, which is shorter to compute.
+			compute.DotRows(sums, t.of(dy), t.of(y))
+			compute.Scale(sums, -1, sums)
+			compute.CombineRows(dLogits, ones, dLogits, sums, weights)
 			compute.AddProduct(t.of(dq), a.scale, dLogits, t.head(k))
 			compute.AddProductT(t.head(dk), a.scale, dLogits, t.of(q))
 		})

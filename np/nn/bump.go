@@ -25,7 +25,8 @@ type bump struct {
 	rows, cols span
 	weights    []float32
 	slopes     []float32 // The weights' derivatives by log ℓ.
-	across     []float32 // d²/ℓ² along the grid's columns.
+	// Room for a value for each of the grid's columns and rows, if it has two axes.
+	across, down, ones []float32
 }
 
 type span struct{ lo, hi int }
@@ -42,7 +43,10 @@ func newBump(s *compute.Scratch, grid *layout, logScale float32, cutoff float64)
 		cells = len(grid.axes[1])
 	}
 	b := bumpOn(grid, logScale, cutoff)
-	b.weights, b.slopes, b.across = s.F32.Take(cells), s.F32.Take(cells), s.F32.Take(len(grid.axes[1]))
+	b.weights, b.slopes = s.F32.Take(cells), s.F32.Take(cells)
+	if rows, cols := len(grid.axes[0]), len(grid.axes[1]); grid.dim == 2 && !grid.pairs {
+		b.across, b.down, b.ones = s.F32.Take(cols), s.F32.Take(rows), s.Ones(max(rows, cols))
+	}
 	return b
 }
 
@@ -53,8 +57,23 @@ func bumpOn(grid *layout, logScale float32, cutoff float64) bump {
 
 func (b *bump) near(axis []float64, x float64) span {
 	radius := b.cutoff * b.scale
-	lo := sort.SearchFloat64s(axis, x-radius)
-	return span{lo, lo + sort.SearchFloat64s(axis[lo:], x+radius)}
+	return span{firstFrom(axis, x-radius), firstFrom(axis, x+radius)}
+}
+
+// firstFrom returns the first index at which an increasing axis reaches x. Most axes
+// are even, so it tries that guess before it searches.
+func firstFrom(axis []float64, x float64) int {
+	last := len(axis) - 1
+	switch {
+	case last < 0 || x <= axis[0]:
+		return 0
+	case !(x <= axis[last]):
+		return len(axis)
+	}
+	if i := min(int((x-axis[0])/(axis[last]-axis[0])*float64(last))+1, last); axis[i-1] < x && x <= axis[i] {
+		return i
+	}
+	return sort.SearchFloat64s(axis, x)
 }
 
 // place finds the cells that are near x.
@@ -69,22 +88,14 @@ func (b *bump) place(x []float64) {
 // may lie far from the origin.
 func (b *bump) centre(x []float64, withSlopes bool) {
 	b.place(x)
-	last, inverse := x[len(x)-1], 1/b.scale
-	n := b.rows.len() * b.cols.len()
-	b.weights, b.slopes, b.across = b.weights[:n], b.slopes[:n], b.across[:b.cols.len()]
-	squares := b.slopes
-	if len(x) == 2 {
-		squares = b.across
-	}
-	for j, cell := range b.grid.axes[1][b.cols.lo:b.cols.hi] {
-		u := (cell - last) * inverse
-		squares[j] = float32(u * u)
-	}
-	for i := 0; len(x) == 2 && i < b.rows.len(); i++ {
-		u := (b.grid.axes[0][b.rows.lo+i] - x[0]) * inverse
-		for j, square := range squares {
-			b.slopes[i*len(squares)+j] = square + float32(u*u)
-		}
+	rows, cols := b.rows.len(), b.cols.len()
+	b.weights, b.slopes = b.weights[:rows*cols], b.slopes[:rows*cols]
+	if len(x) == 1 {
+		b.squares(b.slopes, b.grid.axes[1][b.cols.lo:], x[0])
+	} else {
+		b.squares(b.across[:cols], b.grid.axes[1][b.cols.lo:], x[1])
+		b.squares(b.down[:rows], b.grid.axes[0][b.rows.lo:], x[0])
+		compute.CombineRows(compute.View(b.slopes, rows, cols), b.ones, compute.Repeat(b.across[:cols], rows), b.down, compute.Repeat(b.ones[:cols], rows))
 	}
 	compute.Scale(b.weights, -0.5, b.slopes)
 	compute.Exp(b.weights)
@@ -93,24 +104,71 @@ func (b *bump) centre(x []float64, withSlopes bool) {
 	}
 }
 
-// under returns row i of the bump: its part of w, and the rows of cells beneath.
-func (b *bump) under(i int, w []float32, cells matrix) ([]float32, matrix) {
-	n, first := b.cols.len(), (b.rows.lo+i)*b.grid.shape.Cols+b.cols.lo
-	return w[i*n : (i+1)*n], cells.RowRange(first, first+n)
+// squares sets dst to d²/ℓ² along an axis.
+func (b *bump) squares(dst []float32, axis []float64, x float64) {
+	inverse := 1 / b.scale
+	for j, cell := range axis[:len(dst)] {
+		u := (cell - x) * inverse
+		dst[j] = float32(u * u)
+	}
+}
+
+// In read and write, cells holds the grid from the first channel that the bump is
+// for, with the given number of channels in a cell.
+
+// under returns the cells from the bump's first on, and the distance between its rows.
+func (b *bump) under(cells []float32, channels int) (_ []float32, pitch int) {
+	return cells[(b.rows.lo*b.grid.shape.Cols+b.cols.lo)*channels:], b.grid.shape.Cols * channels
 }
 
 // read adds to dst the sum of the cells, weighted by w: the weights or the slopes.
-func (b *bump) read(dst, w []float32, cells matrix) {
-	for i := range b.rows.len() {
-		w, cells := b.under(i, w, cells)
-		compute.AddWeightedRows(dst, w, cells)
+func (b *bump) read(dst, w, cells []float32, channels int) {
+	if len(w) == 0 {
+		return
+	}
+	rows, cols := b.rows.len(), b.cols.len()
+	cells, pitch := b.under(cells, channels)
+	switch {
+	case channels == 1 && rows == 1:
+		dst[0] += compute.Dot(w, cells)
+	case channels == 1:
+		compute.DotRows(b.down[:rows], compute.View(w, rows, cols), matrix{Data: cells, Rows: rows, Cols: cols, Stride: pitch})
+		for _, sum := range b.down[:rows] {
+			dst[0] += sum
+		}
+	case len(dst) == 1:
+		for i := range rows {
+			row, sum := cells[i*pitch:], float32(0)
+			for j, weight := range w[i*cols:][:cols] {
+				sum += weight * row[j*channels]
+			}
+			dst[0] += sum
+		}
+	default:
+		for i := range rows {
+			compute.AddProduct(compute.View(dst, 1, len(dst)), 1, compute.View(w[i*cols:], 1, cols),
+				matrix{Data: cells[i*pitch:], Rows: cols, Cols: len(dst), Stride: channels})
+		}
 	}
 }
 
 // write adds the weighted value to the cells. It is the adjoint of read.
-func (b *bump) write(cells matrix, value []float32) {
-	for i := range b.rows.len() {
-		w, cells := b.under(i, b.weights, cells)
-		compute.AddOuter(cells, w, value)
+func (b *bump) write(cells []float32, channels int, value []float32) {
+	if len(b.weights) == 0 {
+		return
+	}
+	rows, cols := b.rows.len(), b.cols.len()
+	cells, pitch := b.under(cells, channels)
+	for i := range rows {
+		switch row, w := cells[i*pitch:], b.weights[i*cols:][:cols]; {
+		case channels == 1:
+			compute.AddScaled(row[:cols], value[0], w)
+		case len(value) == 1:
+			for j, weight := range w {
+				row[j*channels] += weight * value[0]
+			}
+		default:
+			compute.AddProduct(matrix{Data: row, Rows: cols, Cols: len(value), Stride: channels}, 1, compute.View(w, cols, 1), compute.View(value, 1, len(value)))
+		}
 	}
 }

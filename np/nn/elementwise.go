@@ -165,8 +165,9 @@ func (k quotient) forward(m *Machine, in []Tensor) Tensor {
 		y := out.block(task, sample)
 		x, by, step := in[0].spread(task, sample, y.Rows), in[1].spread(task, sample, y.Rows), min(in[1].Cols-1, 1)
 		for i := range y.Rows {
-			for j := range y.Cols {
-				*y.At(i, j) = *x.At(i, j) / (*by.At(i, j*step) + k.epsilon)
+			row, xs, divisors := y.Data[i*y.Stride:][:y.Cols], x.Data[i*x.Stride:], by.Data[i*by.Stride:]
+			for j := range row {
+				row[j] = xs[j] / (divisors[j*step] + k.epsilon)
 			}
 		}
 	})
@@ -178,10 +179,11 @@ func (k quotient) backward(_ *Machine, in, din []Tensor, out, dout Tensor) {
 		y, dy, step := out.block(task, sample), dout.block(task, sample), min(in[1].Cols-1, 1)
 		by, dx, dBy := in[1].spread(task, sample, y.Rows), din[0].spread(task, sample, y.Rows), din[1].spread(task, sample, y.Rows)
 		for i := range y.Rows {
-			for j := range y.Cols {
-				g := *dy.At(i, j) / (*by.At(i, j*step) + k.epsilon)
-				*dx.At(i, j) += g
-				*dBy.At(i, j*step) -= g * *y.At(i, j)
+			dys, divisors, dxs, dDivisors := dy.Data[i*dy.Stride:], by.Data[i*by.Stride:], dx.Data[i*dx.Stride:], dBy.Data[i*dBy.Stride:]
+			for j, quotient := range y.Data[i*y.Stride:][:y.Cols] {
+				g := dys[j] / (divisors[j*step] + k.epsilon)
+				dxs[j] += g
+				dDivisors[j*step] -= g * quotient
 			}
 		}
 	})
@@ -200,8 +202,6 @@ type fill struct {
 
 func (k fill) forward(m *Machine, in []Tensor) Tensor {
 	out := m.like(in[0], k.cols)
-	for i := range out.Data {
-		out.Data[i] = k.value
-	}
+	compute.Fill(out.Data, k.value)
 	return out
 }

@@ -173,10 +173,7 @@ func (inc *Incremental) invalidate(l *layer) {
 		}
 	}
 	for i, width := l.dirty.rows.lo, l.Points.tasks[0].shape.Cols; i < l.dirty.rows.hi; i++ {
-		row := l.stale[i*width:][l.dirty.cols.lo:l.dirty.cols.hi]
-		for j := range row {
-			row[j] = 1
-		}
+		compute.Fill(l.stale[i*width:][l.dirty.cols.lo:l.dirty.cols.hi], 1)
 	}
 }
 

@@ -22,38 +22,49 @@ type layerNorm struct {
 	ones    []float32
 }
 
-// standardise sets z to (x − mean)/deviation, and returns 1/deviation.
-func (k layerNorm) standardise(z, x []float32) float32 {
-	n := float32(len(x))
-	compute.Axpby(z, 1, x, -compute.Dot(x, k.ones)/n, k.ones)
-	inverse := float32(1 / math.Sqrt(float64(compute.Dot(z, z)/n+k.epsilon)))
-	compute.Scale(z, inverse, z)
-	return inverse
+// standardise sets each row of z to that of (x − mean)/deviation, and returns
+// 1/deviation for each.
+func (k layerNorm) standardise(s *compute.Scratch, z, x matrix) []float32 {
+	n, perRow, flat := float32(x.Cols), s.F32.Take(x.Rows), compute.Repeat(k.ones, x.Rows)
+	compute.DotRows(perRow, x, flat)
+	for i, sum := range perRow {
+		perRow[i] = -sum / n
+	}
+	compute.CombineRows(z, s.Ones(x.Rows), x, perRow, flat)
+	compute.DotRows(perRow, z, z)
+	for i, squares := range perRow {
+		perRow[i] = float32(1 / math.Sqrt(float64(squares/n+k.epsilon)))
+	}
+	compute.CombineRows(z, perRow, z, s.F32.Zeros(x.Rows), z)
+	return perRow
 }
 
 func (k layerNorm) forward(m *Machine, in []Tensor) Tensor {
-	out := m.like(in[0], in[0].Cols)
+	out, mark := m.like(in[0], in[0].Cols), m.scratch.Mark()
 	x, y := in[0].all(), out.all()
-	for i := range x.Rows {
-		k.standardise(y.Row(i), x.Row(i))
+	for i := 0; i < x.Rows; i += chunkRows {
+		y := y.RowRange(i, min(i+chunkRows, x.Rows))
+		k.standardise(&m.scratch, y, x.RowRange(i, i+y.Rows))
+		compute.MulRows(y, y, compute.Repeat(in[1].Data, y.Rows))
+		compute.Accumulate(y, compute.Repeat(in[2].Data, y.Rows))
+		m.scratch.Release(mark)
 	}
-	compute.MulRows(y, y, compute.Repeat(in[1].Data, y.Rows))
-	compute.Accumulate(y, compute.Repeat(in[2].Data, y.Rows))
 	return out
 }
 
 func (k layerNorm) backward(m *Machine, in, din []Tensor, _, dout Tensor) {
-	x, dy, dx, n := in[0].all(), dout.all(), din[0].all(), float32(dout.Cols)
-	z := m.scratch.Matrix(x.Rows, x.Cols)
+	s, x, dy, dx, n := &m.scratch, in[0].all(), dout.all(), din[0].all(), float32(dout.Cols)
+	z, mean, along, flat := s.Matrix(x.Rows, x.Cols), s.F32.Take(x.Rows), s.F32.Take(x.Rows), compute.Repeat(k.ones, x.Rows)
 	compute.MulRows(dx, dy, compute.Repeat(in[1].Data, dy.Rows))
-	for i := range x.Rows {
-		// Project the gradient off the two directions that standardising removes.
-		d, z := dx.Row(i), z.Row(i)
-		inverse := k.standardise(z, x.Row(i))
-		mean, along := compute.Dot(d, k.ones)/n, compute.Dot(d, z)/n
-		compute.Axpby(d, inverse, d, -inverse*along, z)
-		compute.AddScaled(d, -inverse*mean, k.ones)
+	// Project the gradient off the two directions that standardising removes.
+	inverses := k.standardise(s, z, x)
+	compute.DotRows(mean, dx, flat)
+	compute.DotRows(along, dx, z)
+	for i, inverse := range inverses {
+		mean[i], along[i] = -inverse*(mean[i]/n), -inverse*(along[i]/n)
 	}
+	compute.CombineRows(dx, inverses, dx, along, z)
+	compute.CombineRows(dx, s.Ones(x.Rows), dx, mean, flat)
 	compute.MulRows(z, z, dy)
 	compute.AddColumnSums(din[1].Data, 1, z)
 	compute.AddColumnSums(din[2].Data, 1, dy)

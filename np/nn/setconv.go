@@ -35,19 +35,20 @@ func (k setConv) sides(source, result Tensor) (free, grid Tensor) {
 	return result, source
 }
 
-// eachBump calls f for each length scale, off-grid point and sample, with the
-// point's channels and the grid's that use that scale.
-func (k setConv) eachBump(m *Machine, free, grid Tensor, logScales []float32, withSlopes bool, f func(b *bump, at site)) {
+// eachBump calls f for each length scale, off-grid point and sample.
+func (k setConv) eachBump(m *Machine, free, grid *Tensor, logScales []float32, withSlopes bool, f func(b *bump, at site)) {
 	var buffer [2]float64
 	width := free.Cols / len(logScales)
 	for task := range grid.Points.tasks {
+		points, cells := &free.Points.tasks[task], &grid.Points.tasks[task]
 		for scale, logScale := range logScales {
 			mark := m.scratch.Mark()
-			m.bump = newBump(&m.scratch, &grid.Points.tasks[task], logScale, k.cutoff)
-			for point := range free.Points.Len(task) {
+			m.bump = newBump(&m.scratch, cells, logScale, k.cutoff)
+			for point := 0; point < points.n && cells.n > 0; point++ {
 				m.bump.centre(free.Points.At(task, point, &buffer), withSlopes)
 				for sample := range free.Samples {
-					f(&m.bump, site{task, sample, point, scale, span{scale * width, (scale + 1) * width}})
+					value := (points.start*free.Samples+sample*points.n+point)*free.Cols + scale*width
+					f(&m.bump, site{scale, value, value + width, (cells.start*grid.Samples+sample*cells.n)*grid.Cols + scale*width})
 				}
 			}
 			m.scratch.Release(mark)
@@ -55,19 +56,9 @@ func (k setConv) eachBump(m *Machine, free, grid Tensor, logScales []float32, wi
 	}
 }
 
-type site struct {
-	task, sample, point, scale int
-	channels                   span
-}
-
-func (s site) value(free *Tensor) []float32 {
-	return free.Block(s.task, s.sample)[s.point*free.Cols:][s.channels.lo:s.channels.hi]
-}
-
-func (s site) cells(grid *Tensor) matrix {
-	data := grid.Block(s.task, s.sample)
-	return matrix{Data: data[min(s.channels.lo, len(data)):], Rows: grid.Points.Len(s.task), Cols: s.channels.len(), Stride: grid.Cols}
-}
+// site says where the channels that use a length scale lie: [lo, hi) for one point and
+// sample in a tensor off the grid, and from cells on for that sample in one on it.
+type site struct{ scale, lo, hi, cells int }
 
 func (k setConv) forward(m *Machine, in []Tensor) Tensor {
 	out := m.NewTensor(in[2].Points, in[0].Samples, in[0].Cols)
@@ -79,11 +70,11 @@ func (k setConv) forward(m *Machine, in []Tensor) Tensor {
 // add adds the result to out.
 func (k setConv) add(m *Machine, in []Tensor, out Tensor) {
 	free, grid := k.sides(in[0], out)
-	k.eachBump(m, free, grid, in[1].Data, false, func(b *bump, at site) {
-		if k.toGrid {
-			b.write(at.cells(&grid), at.value(&free))
+	k.eachBump(m, &free, &grid, in[1].Data, false, func(b *bump, at site) {
+		if value, cells := free.Data[at.lo:at.hi], grid.Data[at.cells:]; k.toGrid {
+			b.write(cells, grid.Cols, value)
 		} else {
-			b.read(at.value(&free), b.weights, at.cells(&grid))
+			b.read(value, b.weights, cells, grid.Cols)
 		}
 	})
 }
@@ -91,15 +82,15 @@ func (k setConv) add(m *Machine, in []Tensor, out Tensor) {
 func (k setConv) backward(m *Machine, in, din []Tensor, _, dout Tensor) {
 	free, grid := k.sides(in[0], dout)
 	buffer := m.scratch.F32.Take(free.Cols / len(in[1].Data))
-	k.eachBump(m, free, grid, in[1].Data, true, func(b *bump, at site) {
-		value, cells := at.value(&free), at.cells(&grid)
+	k.eachBump(m, &free, &grid, in[1].Data, true, func(b *bump, at site) {
+		value, cells := free.Data[at.lo:at.hi], grid.Data[at.cells:]
 		if k.toGrid {
-			b.read(at.value(&din[0]), b.weights, cells)
+			b.read(din[0].Data[at.lo:at.hi], b.weights, cells, grid.Cols)
 		} else {
-			b.write(at.cells(&din[0]), value)
+			b.write(din[0].Data[at.cells:], grid.Cols, value)
 		}
 		clear(buffer)
-		b.read(buffer, b.slopes, cells)
+		b.read(buffer, b.slopes, cells, grid.Cols)
 		din[1].Data[at.scale] += compute.Dot(buffer, value)
 	})
 }

@@ -16,9 +16,9 @@ type panel struct {
 // serve, and streams rows of B. Tiles are as large as the registers allow.
 func (t target) gemm() {
 	t.function("gemm", "func(c, a, b, start []%[1]s, m, n, k, cStride, aRowStep, aColStep, bStride, startStride int, alpha, slope %[1]s)")
-	panels := []panel{{2, []int{6, 4, 1}}}
+	panels := []panel{{2, []int{6, 4, 2, 1}}}
 	if t.width == zmm {
-		panels = []panel{{4, []int{6, 4, 1}}, {2, []int{8, 4, 1}}}
+		panels = []panel{{4, []int{6, 4, 3, 2, 1}}, {2, []int{8, 4, 2, 1}}}
 	}
 	// Registers are scarce, so the outermost loop counts on the stack.
 	left, column := argument("n"), build.AllocLocal(8)

@@ -21,6 +21,9 @@ func main() {
 		single.leaky()
 		single.leakyGrad()
 		single.dot()
+		single.combineRows()
+		single.dotRows()
+		single.maxRows()
 		single.adam()
 	}
 	transposeTiles()

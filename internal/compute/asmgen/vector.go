@@ -36,9 +36,24 @@ func (t target) scalar(name string) reg.VecVirtual { return t.broadcast(argument
 
 func (t target) combine() {
 	t.function("combine", "func(dst, x, y []%[1]s, rows, cols, dstStride, xStride, yStride int, a, b %[1]s)")
-	dst, x, y, a, b := pointer("dst"), pointer("x"), pointer("y"), t.scalar("a"), t.scalar("b")
+	a, b := t.scalar("a"), t.scalar("b")
+	t.combineWith(func() (_, _ reg.VecVirtual) { return a, b })
+}
+
+func (t target) combineRows() {
+	t.function("combineRows", "func(dst, x, y, a, b []%[1]s, rows, cols, dstStride, xStride, yStride int)")
+	as, bs := pointer("a"), pointer("b")
+	t.combineWith(func() (a, b reg.VecVirtual) {
+		defer advance(t.size, as, bs)
+		return t.broadcast(at(as, 0)), t.broadcast(at(bs, 0))
+	})
+}
+
+func (t target) combineWith(weights func() (a, b reg.VecVirtual)) {
+	dst, x, y := pointer("dst"), pointer("x"), pointer("y")
 	dstStride, xStride, yStride := t.stride("dstStride"), t.stride("xStride"), t.stride("yStride")
 	repeat(integer("rows"), func() {
+		a, b := weights()
 		t.sweep(integer("cols"), func(c cursor) {
 			v := c.load(x)
 			t.multiply(a, v, v)
@@ -81,37 +96,92 @@ func (t target) leakyGrad() {
 	const greater = 14
 	t.sweep(length("dx"), func(c cursor) {
 		v := c.load(y)
+		var positive reg.Register = v
 		if t.width == zmm {
-			positive := build.K()
-			build.VCMPPS(operand.U8(greater), zero, v, positive)
-			build.VBLENDMPS(above, below, positive, v)
-		} else {
-			build.VCMPPS(operand.U8(greater), zero, v, v)
-			build.VBLENDVPS(v, above, below, v)
+			positive = build.K()
 		}
+		build.VCMPPS(operand.U8(greater), zero, v, positive)
+		t.choose(positive, above, below, v)
 		t.multiply(c.load(dy), v, v)
 		c.store(v, dx)
 	})
 	finish()
 }
 
-func (t target) dot() {
-	t.function("dot", "func(x, y []%[1]s) %[1]s")
-	x, y, sum := pointer("x"), pointer("y"), t.zero()
-	t.sweep(length("x"), func(c cursor) { t.accumulate(c.load(x), c.load(y), sum) })
+// narrow folds a vector's halves together until four lanes are left.
+func (t target) narrow(v reg.VecVirtual, fold func(...operand.Op)) reg.Register {
 	if t.width == zmm {
 		upper := build.YMM()
-		build.VEXTRACTF32X8(operand.U8(1), sum, upper)
-		t.add(upper, sum.AsY(), sum.AsY())
+		build.VEXTRACTF32X8(operand.U8(1), v, upper)
+		fold(upper, v.AsY(), v.AsY())
 	}
-	upper, total := build.XMM(), sum.AsX()
-	build.VEXTRACTF128(operand.U8(1), sum.AsY(), upper)
-	t.add(upper, total, total)
+	upper := build.XMM()
+	build.VEXTRACTF128(operand.U8(1), v.AsY(), upper)
+	fold(upper, v.AsX(), v.AsX())
+	return v.AsX()
+}
+
+// innerProduct leaves the product of n elements in the first lane.
+func (t target) innerProduct(x, y, n reg.Register) reg.Register {
+	sum := t.zero()
+	t.sweep(n, func(c cursor) { t.accumulate(c.load(x), c.load(y), sum) })
+	total := t.narrow(sum, t.add)
 	build.VHADDPS(total, total, total)
 	build.VHADDPS(total, total, total)
+	return total
+}
+
+func (t target) dot() {
+	t.function("dot", "func(x, y []%[1]s) %[1]s")
+	total := t.innerProduct(pointer("x"), pointer("y"), length("x"))
 	build.VZEROUPPER()
 	build.Store(total, build.ReturnIndex(0))
 	build.RET()
+}
+
+func (t target) dotRows() {
+	t.function("dotRows", "func(dst, x, y []%[1]s, cols, xStride, yStride int)")
+	dst, x, y, xStride, yStride := pointer("dst"), pointer("x"), pointer("y"), t.stride("xStride"), t.stride("yStride")
+	repeat(length("dst"), func() {
+		build.VMOVSS(t.innerProduct(x, y, integer("cols")), at(dst, 0))
+		build.ADDQ(xStride, x)
+		build.ADDQ(yStride, y)
+		advance(t.size, dst)
+	})
+	finish()
+}
+
+func (t target) maxRows() {
+	t.function("maxRows", "func(dst, x []%[1]s, cols int)")
+	dst, x, stride := pointer("dst"), pointer("x"), t.stride("cols")
+	repeat(length("dst"), func() {
+		best := t.broadcast(at(x, 0))
+		t.sweep(integer("cols"), func(c cursor) {
+			v := c.load(x)
+			if c.mask != nil {
+				t.choose(c.mask, v, best, v)
+			}
+			t.max(v, best, best)
+		})
+		four, other := t.narrow(best, t.max), build.XMM()
+		for _, swap := range []uint8{0b01_00_11_10, 0b10_11_00_01} {
+			build.VPERMILPS(operand.U8(swap), four, other)
+			t.max(other, four, four)
+		}
+		build.VMOVSS(four, at(dst, 0))
+		build.ADDQ(stride, x)
+		advance(t.size, dst)
+	})
+	finish()
+}
+
+// choose sets dst to yes in the lanes of mask, and to no in the others.
+func (t target) choose(mask, yes, no, dst reg.Register) {
+	if t.width == zmm {
+		build.VBLENDMPS(yes, no, mask, dst)
+	} else {
+		build.VBLENDVPS(mask, yes, no, dst)
+	}
 }
 
 func (t target) adam() {
