@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/nplab/nplab/internal/compute"
 )
 
 // Kernel is a covariance function. Kernels are immutable.
@@ -73,7 +75,9 @@ func (k scaled) Row(dst, x, xs []float64) {
 }
 
 func (k scaled) AddGrad(grad, weights, x, xs []float64) {
-	row := make([]float64, len(weights))
+	s := compute.Borrow()
+	defer s.Return()
+	row := s.F64.Take(len(weights))
 	k.Row(row, x, xs)
 	grad[0] += floats.Dot(row, weights)
 	k.kernel.AddGrad(grad[1:], floats.ScaleTo(row, k.variance, weights), x, xs)

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/nplab/nplab/internal/compute"
 )
 
@@ -49,6 +51,14 @@ func newRadial(p profile, scale float64, more []float64) radial {
 // distances sets dst to r². It subtracts before it squares, which keeps the
 // distance between close points accurate far from the origin.
 func (k radial) distances(dst, x, xs []float64) []float64 {
+	if len(x) == 1 {
+		v, inverse := x[0], 1/k.scales[0]
+		for j, other := range xs[:len(dst)] {
+			u := (v - other) * inverse
+			dst[j] = u * u
+		}
+		return dst
+	}
 	clear(dst)
 	for d, v := range x {
 		inverse := 1 / k.scales[d%len(k.scales)]
@@ -63,7 +73,9 @@ func (k radial) distances(dst, x, xs []float64) []float64 {
 func (k radial) Row(dst, x, xs []float64) { k.profile.value(k.distances(dst, x, xs)) }
 
 func (k radial) AddGrad(grad, weights, x, xs []float64) {
-	slopes := k.distances(make([]float64, len(weights)), x, xs)
+	s := compute.Borrow()
+	defer s.Return()
+	slopes := k.distances(s.F64.Take(len(weights)), x, xs)
 	k.profile.slope(slopes)
 	for d, v := range x {
 		var sum float64
@@ -93,9 +105,7 @@ func (k radial) String() string {
 type eq struct{}
 
 func (eq) value(r2 []float64) {
-	for j := range r2 {
-		r2[j] *= -0.5
-	}
+	floats.Scale(-0.5, r2)
 	compute.Exp64(r2)
 }
 

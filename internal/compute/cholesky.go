@@ -1,10 +1,10 @@
 package compute
 
-import "math"
+import (
+	"math"
 
-// strip is the height of the products that update a symmetric matrix, so that
-// little of its lower triangle is computed.
-const strip = 48
+	"gonum.org/v1/gonum/floats"
+)
 
 // Cholesky overwrites the upper triangle of the symmetric matrix a with U such
 // that a = UᵀU, and reports whether a was positive definite. It reads only the
@@ -20,17 +20,14 @@ func factorRows(a Matrix[float64], lo, hi int) bool {
 		if !(row[0] > 0) || math.IsInf(row[0], 1) {
 			return false
 		}
-		scale64(row, 1/math.Sqrt(row[0]))
+		floats.Scale(1/math.Sqrt(row[0]), row)
 		return true
 	}
 	mid := split(lo, hi)
 	if !factorRows(a, lo, mid) {
 		return false
 	}
-	for i := mid; i < hi; i += strip {
-		k := min(i+strip, hi)
-		AddProductT(a.Slice(i, k, i, n), -1, a.Slice(lo, mid, i, k), a.Slice(lo, mid, i, n))
-	}
+	subtractProductT(a.Slice(mid, hi, mid, n), a.Slice(lo, mid, mid, hi), a.Slice(lo, mid, mid, n), true)
 	return factorRows(a, mid, hi)
 }
 
@@ -43,43 +40,57 @@ func split(lo, hi int) int {
 	return lo + half
 }
 
-func scale64(x []float64, a float64) {
-	for i := range x {
-		x[i] *= a
+// Whiten overwrites b with U⁻ᵀb, for a factor U from Cholesky.
+func Whiten(u, b Matrix[float64]) {
+	if u.Rows > 0 && b.Cols > 0 {
+		whitenRows(&u, &b, 0, u.Rows)
 	}
 }
 
-// Whiten overwrites b with U⁻ᵀb, for a factor U from Cholesky.
-func Whiten(u, b Matrix[float64]) {
-	n := u.Rows
-	if n <= 1 {
-		divideRow(u, b)
+// whitenRows finishes rows [lo, hi), from which earlier rows have been eliminated.
+func whitenRows(u, b *Matrix[float64], lo, hi int) {
+	if hi-lo == 1 {
+		floats.Scale(1 / *u.At(lo, lo), b.Data[lo*b.Stride:][:b.Cols])
 		return
 	}
-	mid := split(0, n)
-	Whiten(u.Slice(0, mid, 0, mid), b.RowRange(0, mid))
-	AddProductT(b.RowRange(mid, n), -1, u.Slice(0, mid, mid, n), b.RowRange(0, mid))
-	Whiten(u.Slice(mid, n, mid, n), b.RowRange(mid, n))
+	mid := split(lo, hi)
+	whitenRows(u, b, lo, mid)
+	if hi-mid < panel {
+		eliminate(b, mid, hi, u.Data[lo*u.Stride+mid:], 1, u.Stride, lo, mid)
+	} else {
+		subtractProductT(b.RowRange(mid, hi), u.Slice(lo, mid, mid, hi), b.RowRange(lo, mid), false)
+	}
+	whitenRows(u, b, mid, hi)
+}
+
+// eliminate subtracts from rows [i, k) of b the product of some weights and its rows
+// [j, l). Most of a solve's products are tiny, so it goes straight to the kernel.
+func eliminate(b *Matrix[float64], i, k int, weights []float64, rowStep, colStep, j, l int) {
+	rows := b.Data[i*b.Stride : (k-1)*b.Stride+b.Cols]
+	for p := j; p < l; p += blockDepth {
+		depth := min(blockDepth, l-p)
+		active.gemm64(rows, weights[(p-j)*colStep:][:(k-i-1)*rowStep+(depth-1)*colStep+1], b.Data[p*b.Stride:(p+depth-1)*b.Stride+b.Cols], rows,
+			k-i, b.Cols, depth, b.Stride, rowStep, colStep, b.Stride, b.Stride, -1, 1)
+	}
 }
 
 // BackSolve overwrites b with U⁻¹b. After Whiten, that solves UᵀU·x = b.
 func BackSolve(u, b Matrix[float64]) {
-	n := u.Rows
-	if n <= 1 {
-		divideRow(u, b)
-		return
+	if u.Rows > 0 && b.Cols > 0 {
+		backSolveRows(&u, &b, 0, u.Rows)
 	}
-	mid := split(0, n)
-	BackSolve(u.Slice(mid, n, mid, n), b.RowRange(mid, n))
-	AddProduct(b.RowRange(0, mid), -1, u.Slice(0, mid, mid, n), b.RowRange(mid, n))
-	BackSolve(u.Slice(0, mid, 0, mid), b.RowRange(0, mid))
 }
 
-// divideRow solves a system of one equation, or of none.
-func divideRow(u, b Matrix[float64]) {
-	if u.Rows == 1 {
-		scale64(b.Row(0), 1/u.Data[0])
+// backSolveRows finishes rows [lo, hi), from which later rows have been eliminated.
+func backSolveRows(u, b *Matrix[float64], lo, hi int) {
+	if hi-lo == 1 {
+		whitenRows(u, b, lo, hi)
+		return
 	}
+	mid := split(lo, hi)
+	backSolveRows(u, b, mid, hi)
+	eliminate(b, lo, mid, u.Data[lo*u.Stride+mid:], u.Stride, 1, mid, hi)
+	backSolveRows(u, b, lo, mid)
 }
 
 // Colour sets dst to Uᵀz, which has covariance UᵀU when z is standard normal.

@@ -274,7 +274,7 @@ func TestDepthwiseMatchesDefinition(t *testing.T) {
 
 func TestCholeskyMatchesGonum(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, rng *rand.Rand) {
-		for _, n := range []int{1, 2, 3, 9, 17, 50, 131} {
+		for _, n := range []int{1, 2, 3, 9, 17, 50, 131, 601} {
 			var sym mat.SymDense
 			sym.SymOuterK(1/float64(n), mat.NewDense(n, 2*n+3, normals[float64](rng, n*(2*n+3))))
 			u := random[float64](rng, n, n).fill(sym.At)
@@ -289,14 +289,18 @@ func TestCholeskyMatchesGonum(t *testing.T) {
 			Colour(coloured, u, white)
 			checkClose(t, "Colour", coloured, r, 1e-11)
 
-			b := normals[float64](rng, 5*n)
-			var want mat.Dense
-			if err := want.Solve(&sym, mat.NewDense(n, 5, b)); err != nil {
-				t.Fatal(err)
-			}
-			Whiten(u, View(b, n, 5))
-			BackSolve(u, View(b, n, 5))
-			checkClose(t, "solution", b, want.RawMatrix().Data, 1e-10)
+			b, symmetric := View(normals[float64](rng, 101*n), n, 101), View(make([]float64, n*n), n, n).fill(sym.At)
+			x, back := b.clone(), b.clone()
+			Whiten(u, x)
+			BackSolve(u, x)
+			Product(back, 1, symmetric, x)
+			checkClose(t, "solution", back.Data, b.Data, 1e-10)
+
+			// At a residual of zero the gradient is −Σ⁻¹/2.
+			dCov, identity := symmetric.clone(), symmetric.clone()
+			LogNormalGrad(new(Scratch), dCov, u, make([]float64, n))
+			Product(identity, -2, symmetric, dCov)
+			checkClose(t, "inverse", identity.Data, dCov.fill(func(i, j int) float64 { return max(1-math.Abs(float64(i-j)), 0) }).Data, 1e-10)
 		}
 		for _, bad := range [][]float64{{1, 2, 2, 1}, {1, 0, 0, math.NaN()}, {math.Inf(1), 0, 0, 1}} {
 			if Cholesky(View(slices.Clone(bad), 2, 2)) {

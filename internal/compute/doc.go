@@ -7,8 +7,8 @@
 // else is written once on top of them. GODEBUG=cpu.avx512f=off selects AVX2, and
 // the purego build tag selects the portable forms.
 //
-// Nothing here starts a goroutine, and the order of every sum is fixed by the
-// shapes alone, so results repeat exactly on one kind of processor.
+// Only large factorisations and solves use other cores. The order of every sum is
+// fixed by the shapes alone, so results repeat exactly on one kind of processor.
 //
 // Shapes that do not match are mistakes in nplab, not in a user's data, and
 // panic. A destination may be one of the sources only where the comment says so.

@@ -23,18 +23,37 @@ func LogNormalGrad(s *Scratch, dCov, u Matrix[float64], white []float64) {
 	n := u.Rows
 	BackSolve(u, View(white, n, 1))
 	root := inverseRoot(s, u)
-	ProductT(dCov, -0.5, root, root)
+	dCov.Clear()
+	addLowerProductT(dCov, -0.5, root, root, true)
+	for i := range n {
+		for j, v := range dCov.Row(i)[i:] {
+			dCov.Data[(i+j)*dCov.Stride+i] = v
+		}
+	}
 	AddProduct(dCov, 0.5, View(white, n, 1), View(white, 1, n))
 }
 
 // inverseRoot returns U⁻ᵀ.
 func inverseRoot(s *Scratch, u Matrix[float64]) Matrix[float64] {
 	root := View(s.F64.Zeros(u.Rows*u.Rows), u.Rows, u.Rows)
-	for i := range u.Rows {
-		*root.At(i, i) = 1
+	if u.Rows > 0 {
+		invertRows(&u, &root, 0, u.Rows)
 	}
-	Whiten(u, root)
 	return root
+}
+
+// invertRows is whitenRows for a block on the diagonal of the identity.
+func invertRows(u, root *Matrix[float64], lo, hi int) {
+	if hi-lo == 1 {
+		*root.At(lo, lo) = 1 / *u.At(lo, lo)
+		return
+	}
+	mid := split(lo, hi)
+	invertRows(u, root, lo, mid)
+	invertRows(u, root, mid, hi)
+	below := root.Slice(mid, hi, lo, mid)
+	addLowerProductT(below, -1, u.Slice(lo, mid, mid, hi), root.Slice(lo, mid, lo, mid), false)
+	Whiten(u.Slice(mid, hi, mid, hi), below)
 }
 
 // inverse returns (UᵀU)⁻¹.

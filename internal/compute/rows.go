@@ -33,18 +33,20 @@ func Softmax(s *Scratch, m Matrix[float32]) {
 	defer s.Release(s.Mark())
 	height := min(max(cached/m.Cols, 1), m.Rows)
 	ones, zeros, buffer := s.Ones(max(height, m.Cols)), s.F32.Zeros(height), s.F32.Take(height)
+	// In place, each row's load would wait for the masked store that ends the last.
+	exponentials := s.Matrix(height, m.Cols)
 	for i := 0; i < m.Rows; i += height {
 		part := m.RowRange(i, min(i+height, m.Rows))
-		perRow, flat := buffer[:part.Rows], Repeat(ones[:m.Cols], part.Rows)
+		e, perRow, flat := exponentials.RowRange(0, part.Rows), buffer[:part.Rows], Repeat(ones[:m.Cols], part.Rows)
 		active.maxRows(perRow, part.whole(part.Rows, m.Cols), m.Cols)
 		Scale(perRow, -1, perRow)
-		CombineRows(part, ones, part, perRow, flat)
-		Exp(part.Flat())
-		DotRows(perRow, part, flat)
+		CombineRows(e, ones, part, perRow, flat)
+		Exp(e.Flat())
+		DotRows(perRow, e, flat)
 		for j, sum := range perRow {
 			perRow[j] = 1 / sum
 		}
-		CombineRows(part, perRow, part, zeros, part)
+		CombineRows(part, perRow, e, zeros, e)
 	}
 }
 
