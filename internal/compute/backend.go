@@ -29,5 +29,5 @@ type gemmKernel[T Float] func(c, a, b, start []T, m, n, k, cStride, aRowStep, aC
 
 var active = backends()[0]
 
-// Backend names the kernels in use: "avx512", "avx2" or "portable".
+// Backend names the kernels in use: "avx512", "avx2", "neon" or "portable".
 func Backend() string { return active.name }

@@ -3,7 +3,7 @@
 //
 // A few primitive kernels (matrix product, filter taps, element-wise maps) each
 // have a portable Go form, which is both the reference and the fallback, and
-// AVX2 and AVX-512 forms that are chosen when the program starts. Everything
+// AVX2, AVX-512 and NEON forms that are chosen when the program starts. Everything
 // else is written once on top of them. GODEBUG=cpu.avx512f=off selects AVX2, and
 // the purego build tag selects the portable forms.
 //
@@ -15,3 +15,4 @@
 package compute
 
 //go:generate go run -C asmgen . -out ../kernels_amd64.s -stubs ../kernels_amd64.go -pkg compute
+//go:generate go run -C asmgen ./neon -out ../kernels_arm64

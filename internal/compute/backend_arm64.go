@@ -1,0 +1,26 @@
+//go:build !purego
+
+package compute
+
+// backends lists what this processor can run, fastest first. Every arm64 has NEON.
+func backends() []backend { return []backend{neon, portable} }
+
+var neon = backend{
+	name:           "neon",
+	gemm32:         gemm32NEON,
+	gemm64:         gemm64NEON,
+	exp32:          exp32NEON,
+	exp64:          exp64NEON,
+	taps:           taps32NEON,
+	tapsGrad:       tapsGrad32NEON,
+	combine:        combine32NEON,
+	mul:            mul32NEON,
+	leaky:          leaky32NEON,
+	leakyGrad:      leakyGrad32NEON,
+	dot:            dot32NEON,
+	combineRows:    combineRows32NEON,
+	dotRows:        dotRows32NEON,
+	maxRows:        maxRows32NEON,
+	adam:           adam32NEON,
+	transposeStrip: transposeStrip32NEON,
+}
