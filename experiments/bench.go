@@ -36,21 +36,15 @@ func BenchModels() []string {
 // pass, the backward pass and Adam. Steps are timed for the given duration, and
 // predictions for a quarter of it.
 func Bench(ctx context.Context, name string, duration time.Duration) (Timing, error) {
-	recipe, err := DefaultPlan(name, np.Spec{Size: np.Paper}, data.Generators()[0])
+	model, config, source, err := benchModel(name)
 	if err != nil {
 		return Timing{}, err
 	}
-	model, err := recipe.Build()
-	if err != nil {
-		return Timing{}, err
-	}
-	source, config := benchSource(), recipe.Training
-	config.Steps, config.SettleSteps, config.Optimiser = 1<<30, 0, nn.Adam(1e-5)
 	trainer, err := np.NewTrainer(model, source, config)
 	if err != nil {
 		return Timing{}, err
 	}
-	t := Timing{Model: recipe.Architecture.Name, Parameters: model.Params().Count()}
+	t := Timing{Model: model.Architecture().Name, Parameters: model.Params().Count()}
 	if t.Step, err = median(ctx, duration, 3, trainer.Step); err != nil {
 		return t, err
 	}
@@ -64,6 +58,17 @@ func Bench(ctx context.Context, name string, duration time.Duration) (Timing, er
 		return err
 	})
 	return t, err
+}
+
+func benchModel(name string) (*np.Model, np.TrainConfig, process.Source, error) {
+	recipe, err := DefaultPlan(name, np.Spec{Size: np.Paper}, data.Generators()[0])
+	if err != nil {
+		return nil, np.TrainConfig{}, nil, err
+	}
+	config := recipe.Training
+	config.Steps, config.SettleSteps, config.Optimiser = 1<<30, 0, nn.Adam(1e-5)
+	model, err := recipe.Build()
+	return model, config, benchSource(), err
 }
 
 // benchSource draws tasks that span all of [−2, 2], so that every grid has its full size.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -15,26 +16,44 @@ func benchCommand() *cobra.Command {
 		Use:   "bench [MODEL...]",
 		Short: "Time a training step and a prediction at the paper's sizes",
 		Long: "Print the median milliseconds of one training step (draw 16 tasks, forward, backward, Adam) and of one\n" +
-			"prediction, at the paper's sizes, with 25 context points, 50 targets and 20 latent samples.",
+			"prediction, at the paper's sizes, with 25 context points, 50 targets and 20 latent samples.\n" +
+			"The model gp times conditioning with prediction, and fitting, at several sizes.",
 	}
 	seconds := c.Flags().Float64("seconds", 2, "time to spend on each model's steps")
+	export := c.Flags().String("export", "", "folder for the weights, data and answers that experiments/bench/compare.py checks")
 	c.RunE = func(c *cobra.Command, models []string) error {
 		if len(models) == 0 {
 			models = experiments.BenchModels()
 		}
 		for _, model := range models {
-			if _, err := np.Find(model); err != nil {
+			if _, err := np.Find(model); err != nil && model != "gp" {
 				return err
 			}
 		}
 		for _, model := range models {
-			timing, err := experiments.Bench(c.Context(), model, time.Duration(*seconds*float64(time.Second)))
-			if err != nil {
+			if err := bench(c.Context(), model, time.Duration(*seconds*float64(time.Second)), *export); err != nil {
 				return failed(err)
 			}
-			fmt.Println(timing)
 		}
 		return nil
 	}
 	return c
+}
+
+func bench(ctx context.Context, model string, duration time.Duration, export string) error {
+	if model == "gp" {
+		timings, err := experiments.BenchGP(ctx, duration, export)
+		for _, timing := range timings {
+			fmt.Println(timing)
+		}
+		return err
+	}
+	timing, err := experiments.Bench(ctx, model, duration)
+	if err != nil {
+		return err
+	}
+	if fmt.Println(timing); export == "" {
+		return nil
+	}
+	return experiments.ExportBench(ctx, model, export)
 }
