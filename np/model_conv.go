@@ -4,6 +4,9 @@ import "math"
 
 // grid returns the grid of a convolutional model.
 func (s Spec) grid(compactDensity, paperMargin float64) Discretisation {
+	if s.Pixels {
+		return Canvas()
+	}
 	if s.paper() {
 		return Discretisation{64 / float64(s.XDim), paperMargin}
 	}
@@ -19,6 +22,9 @@ func (s Spec) setConv() SetConvCoder {
 
 // write returns the coder that puts the data on a grid.
 func (s Spec) write() Coder {
+	if s.Pixels {
+		return PixelsCoder{Size: 11, Raw: !s.paper()}
+	}
 	if !s.MultiScale || s.paper() {
 		return s.setConv()
 	}
@@ -27,6 +33,16 @@ func (s Spec) write() Coder {
 		scales = append(scales, SetConvCoder{Steps: steps, Gain: 0.5, Epsilon: 0.01})
 	}
 	return Chain(Parallel(scales...), Materialise())
+}
+
+// read returns the coder that takes some channels off the grid.
+func (s Spec) read(channels int) Coder {
+	if s.Pixels {
+		return s.write()
+	}
+	read := s.setConv()
+	read.SharedScale = channels > 2*s.YDim
+	return read
 }
 
 // cnn returns a network on a grid, with the given channels and blocks if compact.
@@ -39,7 +55,9 @@ func (s Spec) cnn(grid Discretisation, channels, blocks, outputs int) Coder {
 		return u
 	}
 	c := CNNCoder{Channels: s.width(channels), Blocks: s.depth(blocks), Outputs: outputs, Residual: 0.5, LastGain: 0.1}
-	if s.paper() {
+	if s.paper() && s.Pixels { // As in Dubois et al. (2020), where each block has two of ours.
+		return CNNCoder{Channels: 128, Blocks: 10, Size: 9, Outputs: outputs, Residual: 0.5, LastGain: 1}
+	} else if s.paper() {
 		c = CNNCoder{Channels: 64, Blocks: 8, Outputs: outputs, LastGain: 1}
 	}
 	c.Size = FilterSize(s.ReceptiveField, grid.PointsPerUnit, c.Blocks)
@@ -48,9 +66,8 @@ func (s Spec) cnn(grid Discretisation, channels, blocks, outputs int) Coder {
 
 // convMap returns the two halves of a ConvCNP with the given outputs.
 func (s Spec) convMap(outputs int) (encoder, decoder Coder) {
-	grid, read := s.grid(32, 0.1), s.setConv()
-	read.SharedScale = outputs > 2*s.YDim
-	return Functional(grid, Chain(s.write(), Deterministic())), Chain(s.cnn(grid, 32, 6, outputs), read)
+	grid := s.grid(32, 0.1)
+	return Functional(grid, Chain(s.write(), Deterministic())), Chain(s.cnn(grid, 32, 6, outputs), s.read(outputs))
 }
 
 // brisk adjusts a compact convolutional recipe: these networks learn fastest from
@@ -81,6 +98,6 @@ func convNP(s Spec) Recipe {
 	channels, likelihood := s.likelihood()
 	return s.brisk(s.latent(
 		Functional(grid, Chain(s.write(), s.cnn(grid, 32, 6, 2*latents), s.gaussian())),
-		Chain(s.cnn(grid, 32, 4, channels), s.setConv(), likelihood),
+		Chain(s.cnn(grid, 32, 4, channels), s.read(s.YDim), likelihood),
 		10_000, ImportanceWeighted(2)))
 }

@@ -26,6 +26,7 @@ var kinds = struct {
 	"Spectrum":              SpectrumCoder{},
 	"Attention":             AttentionCoder{},
 	"SetConv":               SetConvCoder{},
+	"Pixels":                PixelsCoder{},
 	"PairSetConv":           PairSetConvCoder{},
 	"CovarianceRoot":        CovarianceRootCoder{},
 	"CNN":                   CNNCoder{},

@@ -33,11 +33,18 @@ func logScales(b *Builder, name string, n int, steps float64, grid Points) *nn.N
 	return b.Param(name, 1, n, nn.Constant(math.Log(steps/grid.grid.PointsPerUnit)))
 }
 
+// masked returns a function's values and, if its points are scattered, where they were
+// observed. Each output thus gets a density of its own.
+func (f Func) masked(b *Builder) (values, observed *nn.Node) {
+	if observed, f.observed = f.observed, nil; observed == nil && f.At.is(scattered) {
+		observed = b.Fill(f.At.node, 1, 1)
+	}
+	return f.Values(b), observed
+}
+
 // Code implements [Coder].
 func (c SetConvCoder) Code(b *Builder, f Func, at Points) Func {
-	observed := f.observed // Each output gets a density of its own.
-	f.observed = nil
-	values := f.Values(b)
+	values, observed := f.masked(b)
 	scales := func(name string, of *nn.Node, grid Points) *nn.Node {
 		if c.SharedScale {
 			return logScales(b, name, 1, c.Steps, grid)
@@ -50,9 +57,6 @@ func (c SetConvCoder) Code(b *Builder, f Func, at Points) Func {
 		b.reads(f.At, s, at)
 		return NewFunc(at, b.Scale(c.Gain, b.FromGrid(values, s, at.node)))
 	case f.At.is(scattered) && at.is(onGrid):
-		if observed == nil {
-			observed = b.Fill(f.At.node, 1, 1)
-		}
 		density := b.ToGrid(observed, scales("densityLogScale", observed, at), at.node)
 		data := b.ToGrid(values, scales("dataLogScale", values, at), at.node)
 		return NewFunc(at, b.Concat(b.Scale(c.Gain, density), b.Divide(data, density, c.Epsilon)))

@@ -74,6 +74,12 @@ type Spec struct {
 	Harmonics int
 	// MultiScale makes a compact model put data on its grid at three length scales.
 	MultiScale bool
+	// Pixels makes a convolutional model work on the grid of a [process.Image], whose
+	// inputs are rows and columns. The receptive field is then 36 by default.
+	Pixels bool
+	// NoiseFloor is the least deviation that a model with independent outputs predicts,
+	// in its own units. Zero means 0.001 if it is compact, and none otherwise.
+	NoiseFloor float64
 	// TimeSteps is the length of a sequential model's sequences. Zero means 20.
 	TimeSteps int
 
@@ -86,10 +92,15 @@ type Spec struct {
 
 // complete checks the spec and fills in its defaults.
 func (s Spec) complete(e Entry) (Spec, error) {
-	for _, v := range []float64{s.ReceptiveField, s.Resolution, s.Capacity, s.Depth} {
+	for _, v := range []float64{s.ReceptiveField, s.Resolution, s.Capacity, s.Depth, s.NoiseFloor} {
 		if !(v >= 0 && v < 1e6) {
-			return s, fmt.Errorf("the receptive field, resolution, capacity and depth in %+v must be positive and finite", s)
+			return s, fmt.Errorf("the receptive field, resolution, capacity, depth and noise floor in %+v must be positive and finite", s)
 		}
+	}
+	if s.Pixels && !e.Traits.Has(OffersNetwork) {
+		return s, fmt.Errorf("%s has no grid to put pixels on; leave Pixels out", e.Name)
+	} else if s.Pixels {
+		s.XDim, s.ReceptiveField = cmp.Or(s.XDim, 2), cmp.Or(s.ReceptiveField, 36)
 	}
 	s.XDim, s.YDim, s.TimeSteps = cmp.Or(s.XDim, e.Inputs()), cmp.Or(s.YDim, 1), cmp.Or(s.TimeSteps, 20)
 	s.ReceptiveField, s.Resolution, s.Capacity = cmp.Or(s.ReceptiveField, 2), cmp.Or(s.Resolution, 1), cmp.Or(s.Capacity, 1)
@@ -127,13 +138,15 @@ func (s Spec) gaussian() HeterogeneousGaussianCoder {
 
 // likelihood returns the chosen noise model, and the channels that it takes.
 func (s Spec) likelihood() (channels int, c Coder) {
+	gaussian := s.gaussian()
+	gaussian.Floor = cmp.Or(s.NoiseFloor, gaussian.Floor)
 	switch s.Noise {
 	case FixedNoise:
 		return s.YDim, FixedGaussian(0.05)
 	case AmortisedNoise:
-		return s.YDim + 8, AmortisedGaussianCoder{8, s.gaussian()}
+		return s.YDim + 8, AmortisedGaussianCoder{8, gaussian}
 	default:
-		return 2 * s.YDim, s.gaussian()
+		return 2 * s.YDim, gaussian
 	}
 }
 

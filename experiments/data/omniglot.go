@@ -1,0 +1,82 @@
+package data
+
+import (
+	"archive/zip"
+	"context"
+	"fmt"
+	_ "image/png" // Omniglot's format.
+	"io/fs"
+	"path"
+	"slices"
+)
+
+// Drawings is the number of images of each character in Omniglot and glyphs.
+const Drawings = 20
+
+// The characters that are held out, of 1,623.
+const validationCharacters, testCharacters = 172, 423
+
+var omniglotArchives = []struct {
+	name, sha256 string
+	characters   int
+}{
+	{"images_background", "ad41ab679c8b5d90b271ef46be6987cc81211774a695c29dcc5367b2b26ee640", 964},
+	{"images_evaluation", "1f61a8f3366785b057fc117d9228e78a16e3d976c8953b2a10fcc74cf0609cee", 659},
+}
+
+// findOmniglot follows the split of Vinyals et al. (2016): the test characters are the
+// last of the evaluation set in sorted order. The validation characters are the last of
+// the background set, so that nearly all are of alphabets that training does not see.
+func (s Store) findOmniglot(ctx context.Context) (ImageFiles, error) {
+	var remotes []Remote
+	for _, a := range omniglotArchives {
+		remotes = append(remotes, Remote{Name: "omniglot/" + a.name + ".zip", SHA256: a.sha256, URLs: []string{
+			"https://raw.githubusercontent.com/brendenlake/omniglot/master/python/" + a.name + ".zip",
+			"https://github.com/brendenlake/omniglot/raw/master/python/" + a.name + ".zip",
+		}})
+	}
+	paths, identity, err := s.fetchAll(ctx, remotes)
+	return ImageFiles{identity, func(ctx context.Context, _ int) (ImageSet, error) {
+		var lists [2][]picture
+		for i, a := range omniglotArchives {
+			archive, err := zip.OpenReader(paths[i])
+			if err == nil {
+				defer archive.Close() //nolint:errcheck // It has only been read.
+				lists[i], err = listDrawings(archive, paths[i], a.name, a.characters)
+			}
+			if err != nil {
+				return ImageSet{}, damaged(paths[i], err)
+			}
+		}
+		background, evaluation := len(lists[0])-validationCharacters*Drawings, len(lists[1])-testCharacters*Drawings
+		all, err := s.readPictures(ctx, "omniglot", slices.Concat(lists[0][:background], lists[1][:evaluation], lists[0][background:], lists[1][evaluation:]), mnistSide, 1)
+		for i, v := range all.Pixels {
+			all.Pixels[i] = 255 - v // Ink is bright, as in MNIST.
+		}
+		return all.asCharacters(), err
+	}}, err
+}
+
+func listDrawings(archive fs.FS, from, folder string, characters int) (pictures []picture, err error) {
+	found, err := fs.Glob(archive, folder+"/*/character*/[0-9]*.png")
+	if err != nil || len(found) != characters*Drawings {
+		return nil, fmt.Errorf("it has %d drawings under %s, not %d", len(found), folder, characters*Drawings)
+	}
+	slices.Sort(found)
+	for i, name := range found {
+		if first := found[i-i%Drawings]; path.Dir(name) != path.Dir(first) {
+			return nil, fmt.Errorf("%s does not have %d drawings", path.Dir(first), Drawings)
+		}
+		pictures = append(pictures, picture{archive, from, name})
+	}
+	return pictures, nil
+}
+
+// asCharacters labels and splits the drawings of all the characters.
+func (s Images) asCharacters() ImageSet {
+	s.Labels = make([]int, s.Len())
+	for i := range s.Labels {
+		s.Labels[i] = i / Drawings
+	}
+	return s.split(validationCharacters*Drawings, testCharacters*Drawings)
+}

@@ -1,0 +1,269 @@
+package nn
+
+import (
+	"math"
+
+	"github.com/nplab/nplab/internal/compute"
+)
+
+// ImageShape is the size of the images that the rows of a node hold, one in each:
+// row after row, with the channels of a pixel together.
+type ImageShape struct {
+	Height   int `json:"height"`
+	Width    int `json:"width"`
+	Channels int `json:"channels"`
+}
+
+// Len returns the number of values in an image.
+func (s ImageShape) Len() int { return s.Height * s.Width * s.Channels }
+
+// BatchNorm says which statistics standardise a block's channels.
+type BatchNorm int
+
+// The kinds of batch normalisation.
+const (
+	NoBatchNorm BatchNorm = iota
+	// BatchStatistics are those of all the images in the run. A run with a gradient
+	// also moves the stored ones a twentieth of the way there, in place, so it must be
+	// the only run of those weights.
+	BatchStatistics
+	// StoredStatistics make each image's result independent of the others.
+	StoredStatistics
+)
+
+// ConvBlock describes a convolution, batch normalisation, ReLU and 2×2 max-pooling.
+type ConvBlock struct {
+	Filters int
+	Size    int // The filter's extent along each axis.
+	Padding int // From 0 to Size/2.
+	Norm    BatchNorm
+}
+
+// ConvBlock applies a block to rows that are images, and returns their new shape.
+func (g *Graph) ConvBlock(block ConvBlock, shape ImageShape, x *Node) (*Node, ImageShape) {
+	k := convBlock{
+		ConvShape: compute.ConvShape{Height: shape.Height, Width: shape.Width, In: shape.Channels, Out: block.Filters, Size: block.Size, Padding: block.Padding},
+		norm:      block.Norm,
+	}
+	height, width := k.Result()
+	pooled := ImageShape{height / 2, width / 2, block.Filters}
+	switch {
+	case min(shape.Height, shape.Width, shape.Channels) < 1 || max(shape.Height, shape.Width, shape.Channels) > MaxWidth || shape.Len() != Width(x):
+		return g.Failf("images of %+v do not fit in %d channels", shape, Width(x)), pooled
+	case block.Size < 1 || block.Size > 255 || block.Padding < 0 || 2*block.Padding >= block.Size || min(height, width) < 2:
+		return g.Failf("a block of %+v leaves nothing of %d×%d images; use fewer blocks or larger images", block, shape.Height, shape.Width), pooled
+	}
+	fanIn, n := block.Size*block.Size*shape.Channels, block.Filters
+	filters, bias := g.weight(Linear{Width: n}, "filters", fanIn, fanIn), g.bias(Linear{Width: n})
+	gain, mean, variance := g.Constant(1, n, 1), g.Constant(1, n, 0), g.Constant(1, n, 1)
+	if block.Norm != NoBatchNorm {
+		gain, mean, variance = g.Param("gain", 1, n, Constant(1)), g.Param("mean", 1, n, Constant(0)), g.Param("variance", 1, n, Constant(1))
+	}
+	s := spec{name: "convolution block", kernel: k, cols: pooled.Len(), constants: 2}
+	if len(g.influences(x)) == 0 { // Data need no gradient.
+		s.constants++
+	}
+	return g.apply(s, filters, gain, bias, x, mean, variance), pooled
+}
+
+// convBlock takes the filters, gain, bias, images, and stored mean and variance.
+//
+// Pooling commutes with the rest if the gain is positive, so its sign goes into the
+// filters, and only a quarter of the values are normalised. With z the filtered image,
+// the result is ReLU(|gain|·t + bias) for t = (pool(z) − mean)/deviation.
+type convBlock struct {
+	compute.ConvShape
+	norm BatchNorm
+}
+
+const (
+	normEpsilon  = 1e-5
+	normMomentum = 0.05
+)
+
+// blockState is what the gradient needs. Vectors have an element for each filter.
+type blockState struct {
+	filters                   matrix // Times the signs.
+	sign, mean, inverse, size []float32
+	z, t                      matrix // A row for each image.
+}
+
+// carve lays the state out in a buffer, with room for z of the given images.
+func (k convBlock) carve(take func(n int) []float32, in []Tensor, out Tensor, images int) (state blockState, buffer []float32) {
+	height, _ := k.Result()
+	n, pixels := k.Out, height*k.Pitch()
+	buffer = take(images*pixels*n + len(out.Data) + len(in[0].Data) + 4*n)
+	rest := buffer
+	next := func(rows, cols int) matrix {
+		m := compute.View(rest, rows, cols)
+		rest = rest[rows*cols:]
+		return m
+	}
+	state.z, state.t, state.filters = next(images, pixels*n), next(out.all().Rows, out.Cols), next(len(in[0].Data)/n, n)
+	state.sign, state.mean, state.inverse, state.size = next(1, n).Data, next(1, n).Data, next(1, n).Data, next(1, n).Data
+	return state, buffer
+}
+
+// blockParts returns into how many parts some images are cut. Sums are taken within
+// each and then across them, so the number of cores must play no part.
+func blockParts(images int) int { return min((images+3)/4, 16) }
+
+// tiled takes a vector repeated n times.
+func tiled(s *compute.Scratch, v []float32, n int) []float32 {
+	m := s.Matrix(n, len(v))
+	compute.Copy(m, compute.Repeat(v, n))
+	return m.Data
+}
+
+func (k convBlock) forward(m *Machine, in []Tensor) Tensor {
+	height, width := k.Result()
+	x, n := in[3].all(), k.Out
+	out, kept := m.like(in[3], height/2*(width/2)*n), 0
+	if m.training {
+		kept = x.Rows
+	}
+	state, buffer := k.carve(m.take, in, out, kept)
+	for c, gain := range in[1].Data {
+		state.sign[c] = float32(math.Copysign(1, float64(gain)))
+		state.size[c] = state.sign[c] * gain
+	}
+	compute.MulRows(state.filters, in[0].all(), compute.Repeat(state.sign, state.filters.Rows))
+	parts := blockParts(x.Rows)
+	sums := compute.View(m.scratch.F32.Zeros(parts*2*n), parts, 2*n)
+	inParallel(parts, func(s *compute.Scratch, part int) {
+		k.filterAndPool(s, &state, x, part*x.Rows/parts, (part+1)*x.Rows/parts, sums.Row(part))
+	})
+	k.standardise(&state, in, sums, m.training)
+
+	pixels := out.Cols / n
+	mean, inverse := tiled(&m.scratch, state.mean, pixels), tiled(&m.scratch, state.inverse, pixels)
+	size, bias := tiled(&m.scratch, state.size, pixels), tiled(&m.scratch, in[2].Data, pixels)
+	inParallel(parts, func(_ *compute.Scratch, part int) {
+		for i := part * x.Rows / parts; i < (part+1)*x.Rows/parts; i++ {
+			t, y := state.t.Row(i), out.all().Row(i)
+			compute.AddScaled(t, -1, mean)
+			compute.Mul(t, t, inverse)
+			compute.Mul(y, t, size)
+			compute.AddScaled(y, 1, bias)
+			compute.Leaky(y, 0)
+		}
+	})
+	out.saved = buffer
+	return out
+}
+
+// filterAndPool sets t to pool(z) for some images, and adds up z and z² side by side.
+func (k convBlock) filterAndPool(s *compute.Scratch, state *blockState, x matrix, lo, hi int, sums []float32) {
+	height, width := k.Result()
+	conv, pool := compute.NewConv(s, k.ConvShape, false), compute.NewPool(s, width, k.Out)
+	z, squares := s.Matrix(height*k.Pitch(), k.Out), s.Matrix(k.Pitch(), k.Out)
+	for i := lo; i < hi; i++ {
+		if state.z.Rows > 0 {
+			z.Data = state.z.Row(i)
+		}
+		conv.Forward(z, x.Row(i), state.filters)
+		rows, t := compute.View(z.Data, height, k.Pitch()*k.Out), compute.View(state.t.Row(i), height/2, width/2*k.Out)
+		for r := range t.Rows {
+			pool.Forward(t.Row(r), rows.Row(2*r), rows.Row(2*r+1))
+		}
+		for r := 0; r < height && k.norm == BatchStatistics; r++ {
+			compute.Mul(squares.Data, rows.Row(r), rows.Row(r))
+			compute.AddColumnSums(sums[:k.Out], 1, z.RowRange(r*k.Pitch(), (r+1)*k.Pitch()))
+			compute.AddColumnSums(sums[k.Out:], 1, squares)
+		}
+	}
+}
+
+// standardise sets the mean of each channel of z, and its inverse deviation.
+func (k convBlock) standardise(state *blockState, in []Tensor, sums matrix, training bool) {
+	height, width := k.Result()
+	count := float64(state.t.Rows * height * width)
+	for c, sign := range state.sign {
+		storedMean, storedVariance := &in[4].Data[c], &in[5].Data[c]
+		mean, variance := float64(sign**storedMean), float64(*storedVariance)
+		if k.norm == BatchStatistics && count > 0 {
+			mean, variance = 0, 0
+			for part := range sums.Rows {
+				mean, variance = mean+float64(*sums.At(part, c))/count, variance+float64(*sums.At(part, k.Out+c))/count
+			}
+			if variance = max(variance-mean*mean, 0); training {
+				*storedMean += normMomentum * (sign*float32(mean) - *storedMean)
+				*storedVariance += normMomentum * (float32(variance) - *storedVariance)
+			}
+		}
+		if k.norm != NoBatchNorm {
+			variance += normEpsilon
+		}
+		state.mean[c], state.inverse[c] = float32(mean), float32(1/math.Sqrt(variance))
+	}
+}
+
+func (k convBlock) backward(m *Machine, in, din []Tensor, out, dout Tensor) {
+	height, width := k.Result()
+	x, s, n := in[3].all(), &m.scratch, k.Out
+	state, _ := k.carve(func(int) []float32 { return out.saved }, in, out, x.Rows)
+	parts := blockParts(x.Rows)
+
+	// The gradients of the bias and of |gain| come first: batch statistics pass them on to every pixel.
+	sums := compute.View(s.F32.Zeros(parts*2*n), parts, 2*n)
+	inParallel(parts, func(s *compute.Scratch, part int) {
+		dy := s.Matrix(out.Cols/n, n)
+		for i := part * x.Rows / parts; i < (part+1)*x.Rows/parts; i++ {
+			compute.LeakyGrad(dy.Data, dout.all().Row(i), out.all().Row(i), 1, 0)
+			compute.AddColumnSums(sums.Row(part)[:n], 1, dy)
+			compute.Mul(dy.Data, dy.Data, state.t.Row(i))
+			compute.AddColumnSums(sums.Row(part)[n:], 1, dy)
+		}
+	})
+	dSize, dBias := din[1].Data, din[2].Data
+	compute.AddColumnSums(dBias, 1, sums.ColRange(0, n))
+	compute.AddColumnSums(dSize, 1, sums.ColRange(n, 2*n))
+
+	// Then dz = scale·(dy at the maxima) + slope·z + offset.
+	scale, slope, offset := s.F32.Take(n), s.F32.Zeros(n), s.F32.Zeros(n)
+	compute.Mul(scale, state.size, state.inverse)
+	for c, count := 0, float32(x.Rows*height*width); c < n && k.norm == BatchStatistics && count > 0; c++ {
+		slope[c] = -scale[c] * state.inverse[c] * dSize[c] / count
+		offset[c] = -scale[c]*dBias[c]/count - slope[c]*state.mean[c]
+	}
+	compute.Mul(dSize, dSize, state.sign)
+	g := blockGradient{blockState: &state, x: x, y: out.all(), dy: dout.all(), scale: tiled(s, scale, width/2), slope: tiled(s, slope, width), offset: tiled(s, offset, width)}
+	if len(din) > 3 {
+		g.dx, g.mirrored = din[3].all(), k.Mirror(s, state.filters)
+	}
+	dFilters := s.Matrix(parts, len(in[0].Data))
+	inParallel(parts, func(s *compute.Scratch, part int) {
+		clear(dFilters.Row(part))
+		k.unpoolAndFilter(s, &g, part*x.Rows/parts, (part+1)*x.Rows/parts, compute.View(dFilters.Row(part), state.filters.Rows, n))
+	})
+	compute.AddColumnSums(din[0].Data, 1, dFilters)
+	compute.MulRows(din[0].all(), din[0].all(), compute.Repeat(state.sign, state.filters.Rows))
+}
+
+// blockGradient is what the parts of a backward pass share. Its vectors are as long
+// as a row of an image.
+type blockGradient struct {
+	*blockState
+	x, dx, y, dy, mirrored matrix
+	scale, slope, offset   []float32
+}
+
+func (k convBlock) unpoolAndFilter(s *compute.Scratch, g *blockGradient, lo, hi int, dFilters matrix) {
+	height, width := k.Result()
+	conv, pool := compute.NewConv(s, k.ConvShape, true), compute.NewPool(s, width, k.Out)
+	dz, pooled := conv.Gradient(), s.F32.Take(len(g.scale))
+	for i := lo; i < hi; i++ {
+		z := compute.View(g.z.Row(i), height, k.Pitch()*k.Out)
+		for r := range height {
+			compute.Mul(dz.Row(r), z.Row(r), g.slope)
+			compute.AddScaled(dz.Row(r), 1, g.offset)
+			if first := r / 2 * len(pooled); r%2 == 1 {
+				pool.Forward(pooled, z.Row(r-1), z.Row(r))
+				compute.LeakyGrad(pooled, g.dy.Row(i)[first:], g.y.Row(i)[first:], 1, 0)
+				compute.Mul(pooled, pooled, g.scale)
+				pool.Backward(dz.Row(r-1), dz.Row(r), pooled)
+			}
+		}
+		conv.Backward(g.dx.Row(i), dFilters, g.x.Row(i), g.mirrored)
+	}
+}

@@ -1,0 +1,53 @@
+package process
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+)
+
+// Image is a picture with values from 0 to 1: row after row from the top, with the
+// channels of a pixel together. As a function, its inputs are the row and the column,
+// counted from 0, and its outputs are the channels.
+type Image struct {
+	Height, Width, Channels int
+	Values                  []float64
+}
+
+// Check reports the first thing that is wrong with the image.
+func (im Image) Check() error {
+	if min(im.Height, im.Width, im.Channels) < 1 || float64(im.Height)*float64(im.Width)*float64(im.Channels) != float64(len(im.Values)) {
+		return fmt.Errorf("an image of %d×%d pixels and %d channels cannot have %d values", im.Height, im.Width, im.Channels, len(im.Values))
+	}
+	if i := slices.IndexFunc(im.Values, func(v float64) bool { return math.IsNaN(v - v) }); i >= 0 {
+		return fmt.Errorf("row %d, column %d of the image is %v; values must be finite", i/im.Channels/im.Width+1, i/im.Channels%im.Width+1, im.Values[i])
+	}
+	return nil
+}
+
+// Pixels returns the image as a set with a point for each pixel, in their order. It
+// shares the values.
+func (im Image) Pixels() Set {
+	x := make([]float64, 0, 2*im.Height*im.Width)
+	for row := range im.Height {
+		for column := range im.Width {
+			x = append(x, float64(row), float64(column))
+		}
+	}
+	return Set{X: x, Y: im.Values, XDim: 2, YDim: im.Channels}
+}
+
+// Example is an image with its class, counted from 0.
+type Example struct {
+	Image Image
+	Class int
+}
+
+// Episode asks for the classes of the queries, given the support.
+type Episode struct{ Support, Queries []Example }
+
+// EpisodeSource is to episodes what a [Source] is to tasks.
+type EpisodeSource interface {
+	Draw(rng *rand.Rand) (Episode, error)
+}
