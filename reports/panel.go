@@ -15,6 +15,8 @@ import (
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/nplab/nplab/process"
 )
 
 // Panel is one pair of axes.
@@ -22,9 +24,11 @@ type Panel struct {
 	Title, XLabel, YLabel string
 	Series                []Series // Drawn in order.
 	Heat                  *Heat    // Drawn beneath them.
-	YMin, YMax            float64  // Equal values fit the data.
-	LogX, LogY            bool
-	XTime                 bool // Labels x, in Unix seconds, with dates and times in UTC.
+	// Image, if set, is all that is drawn: grey or RGB, with no axes.
+	Image      *process.Image
+	YMin, YMax float64 // Equal values fit the data.
+	LogX, LogY bool
+	XTime      bool // Labels x, in Unix seconds, with dates and times in UTC.
 }
 
 // Series is a curve, a set of points or a band.
@@ -87,6 +91,9 @@ func (p Panel) Plot() (*plot.Plot, error) { return p.plot(Figure{Panels: []Panel
 func (p Panel) plot(colourLimit float64) (*plot.Plot, error) {
 	out := newPlot()
 	out.Title.Text, out.X.Label.Text, out.Y.Label.Text = oneLine(p.Title), oneLine(p.XLabel), oneLine(p.YLabel)
+	if p.Image != nil {
+		return out, addImage(out, *p.Image)
+	}
 	if h := p.Heat; h != nil {
 		side := int(math.Sqrt(float64(len(h.Values))))
 		if side == 0 || side*side != len(h.Values) || plotter.CheckFloats(h.Values...) != nil || !(h.Min < h.Max) {

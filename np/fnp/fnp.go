@@ -15,6 +15,7 @@ import (
 
 	"github.com/nplab/nplab/internal/seed"
 	"github.com/nplab/nplab/np"
+	"github.com/nplab/nplab/np/internal/training"
 	"github.com/nplab/nplab/np/nn"
 	"github.com/nplab/nplab/process"
 )
@@ -26,6 +27,9 @@ type Config struct {
 	Classes int `json:"classes"`
 	// Plus gives the FNP⁺, whose output sees the embedding as well as the latent.
 	Plus bool `json:"plus"`
+	// Image, if set, says that each x is an image with values from 0 to 1, and begins the
+	// trunk with the paper's two blocks of convolution and pooling.
+	Image nn.ImageShape `json:"image,omitzero"`
 	// References is the size of the reference set, but at most half the data.
 	References int `json:"references"`
 	Hidden     int `json:"hidden"`    // The width of the trunk and of the regression head.
@@ -50,7 +54,7 @@ func Regression(plus bool) Config {
 	return c
 }
 
-// Classification returns the paper's settings for MNIST, with a dense trunk.
+// Classification returns the paper's settings for MNIST. For its trunk too, set Image.
 func Classification(classes int, plus bool) Config {
 	return Config{
 		Classes: classes, Plus: plus, References: 300, Hidden: 500, Embedding: 32, Latent: 64, FreeBits: 1,
@@ -67,12 +71,14 @@ func (c Config) check() error {
 	return nil
 }
 
+func (c Config) takesImages() bool { return c.Image != nn.ImageShape{} }
+
 // Model is a trained FNP. It is safe for concurrent use.
 type Model struct {
 	design
-	params  *nn.Params
+	stored  training.Model
 	predict *program
-	loss    []float32
+	trunk   *program // Of a model of images, where it is too dear to repeat for each draw.
 }
 
 // design is all that a checkpoint holds besides the weights.
@@ -86,23 +92,39 @@ func (d design) build() (m *Model, err error) {
 	if err := errors.Join(d.Config.check(), d.References.Check()); err != nil {
 		return nil, err
 	}
-	m = &Model{design: d, params: nn.NewParams(d.Config.Seed)}
-	if m.predict, err = m.compile(false); err != nil {
+	m = &Model{design: d, stored: training.Model{Kind: checkpointKind, Description: d, Params: nn.NewParams(d.Config.Seed)}}
+	if d.Config.takesImages() {
+		m.trunk, err = m.compileTrunk()
+	}
+	if err == nil {
+		m.predict, err = m.compile(false)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("fnp: %w", err)
 	}
 	return m, nil
 }
 
 // Loss returns the loss of each training step.
-func (m *Model) Loss() []float32 { return m.loss }
+func (m *Model) Loss() []float32 { return m.stored.Loss }
 
 // Params returns the model's weights.
-func (m *Model) Params() *nn.Params { return m.params }
+func (m *Model) Params() *nn.Params { return m.stored.Params }
 
-// Train fits a model to a data set with one output. Inputs, and the outputs of a
-// regression, are standardised.
+// Train fits a model to a data set with one output. Inputs that are not images, and
+// the outputs of a regression, are standardised.
 func Train(ctx context.Context, data process.Set, c Config) (*Model, error) {
-	m, rest, err := untrained(data, c)
+	return TrainWith(ctx, data, c, TrainOptions{})
+}
+
+// TrainOptions say how a run is followed and kept: Progress, if set, is called after
+// each step, and Checkpoint, if set, is a file in which the run is saved as it goes, and
+// from which it continues.
+type TrainOptions = training.Options
+
+// TrainWith is [Train] for a long run.
+func TrainWith(ctx context.Context, data process.Set, c Config, options TrainOptions) (*Model, error) {
+	m, data, rest, err := untrained(data, c)
 	if err != nil {
 		return nil, err
 	}
@@ -110,61 +132,59 @@ func Train(ctx context.Context, data process.Set, c Config) (*Model, error) {
 	if err != nil {
 		return nil, fmt.Errorf("fnp: %w", err)
 	}
-	optimiser, gradient, weight := nn.NewOptimiser(nn.Adam(c.Rate), m.params, c.Steps), m.params.NewVector(), 1e-8
 	var machine nn.Machine
-	for step := range c.Steps {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
+	weight := 1e-8
+	if err := (training.Run{Model: &m.stored, Options: options, Optimiser: nn.Adam(c.Rate), Steps: c.Steps, State: &weight, Gradient: func(step int, gradient []float32) (float32, error) {
 		rng, batch := seed.Rand(c.Seed, seed.Key("step"), uint64(step)), rest
-		if rest.Len() > c.Batch {
-			points := make([]int, c.Batch)
-			for i := range points {
-				points[i] = rng.IntN(rest.Len())
+		if len(rest) > c.Batch {
+			batch = make([]int, c.Batch)
+			for i := range batch {
+				batch[i] = rest[rng.IntN(len(rest))]
 			}
-			batch = rest.Pick(points)
 		}
-		out, err := p.run(&machine, feed{m.References, batch, rest.Len(), weight, rng.Uint64()}, gradient)
-		if err == nil {
-			err = optimiser.Update(gradient)
-		}
+		out, err := p.run(&machine, feed{m.References, data.Pick(batch), len(rest), weight, rng.Uint64()}, gradient)
 		if err != nil {
-			return nil, fmt.Errorf("fnp: training stopped at step %d: %w", step+1, err)
+			return 0, err
 		}
-		m.loss = append(m.loss, out[0].Data[0])
 		// Soft free bits: the divergence gains weight while it is above its aim.
-		if perDimension := float64(out[1].Data[0]) / float64(c.Latent*(m.References.Len()+batch.Len())); perDimension > 1.05*c.FreeBits {
+		if perDimension := float64(out[1].Data[0]) / float64(c.Latent*(m.References.Len()+len(batch))); perDimension > 1.05*c.FreeBits {
 			weight = min(1.1*weight, 1)
 		} else if perDimension < c.FreeBits {
 			weight = max(0.9*weight, 1e-8)
 		}
+		return out[0].Data[0], nil
+	}}).Finish(ctx); err != nil {
+		return nil, fmt.Errorf("fnp: %w", err)
 	}
 	return m, nil
 }
 
-// untrained returns a model with its reference set, and the other points, scaled.
-func untrained(data process.Set, c Config) (*Model, process.Set, error) {
+// untrained returns a model with its reference set, the data in its units, and the
+// points that are not references.
+func untrained(data process.Set, c Config) (m *Model, scaled process.Set, rest []int, err error) {
 	if err := errors.Join(c.check(), data.Check()); err != nil {
-		return nil, data, err
+		return nil, data, nil, err
 	}
 	notClass := func(y float64) bool { return c.Classes > 0 && (y < 0 || y >= float64(c.Classes) || y > math.Floor(y)) }
 	if i := slices.IndexFunc(data.Y, notClass); i >= 0 {
-		return nil, data, fmt.Errorf("fnp: row %d: y is %v; a class is a whole number from 0 to %d", i+1, data.Y[i], c.Classes-1)
+		return nil, data, nil, fmt.Errorf("fnp: row %d: y is %v; a class is a whole number from 0 to %d", i+1, data.Y[i], c.Classes-1)
 	}
 	if data = data.Observed(); data.Len() == 0 || data.YDim > 1 {
-		return nil, data, fmt.Errorf("fnp: it needs at least one point and one output, but has %d and %d", data.Len(), max(data.YDim, 1))
+		return nil, data, nil, fmt.Errorf("fnp: it needs at least one point and one output, but has %d and %d", data.Len(), max(data.YDim, 1))
 	}
-	scaling := np.Standardise(data)
+	var scaling np.Scaling
+	if !c.takesImages() {
+		scaling = np.Standardise(data)
+	} else if c.Classes == 0 {
+		scaling.Y = np.Standardise(process.Set{Y: data.Y}).Y
+	}
 	if c.Classes > 0 {
 		scaling.Y = nil
 	}
 	data.X, data.Y = scaling.X.Apply(data.X), scaling.Y.Apply(data.Y)
-	split, err := data.Split(min(c.References, (data.Len()+1)/2), seed.Rand(c.Seed, seed.Key("references")))
-	if err != nil {
-		return nil, data, err
-	}
-	m, err := design{c, scaling, split.Context}.build()
-	return m, split.Target, err
+	order, n := seed.Rand(c.Seed, seed.Key("references")).Perm(data.Len()), min(c.References, (data.Len()+1)/2)
+	m, err = design{c, scaling, data.Pick(order[:n])}.build()
+	return m, data, order[n:], err
 }
 
 var _ process.Predictor = Config{}

@@ -89,17 +89,17 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 		"regression": {wave(), Regression(false)}, "regression+": {wave(), Regression(true)},
 		"classes": {clusters(24), Classification(3, false)}, "classes+": {clusters(24), Classification(3, true)},
 	} {
-		m, rest, err := untrained(c.data, small(c.config))
+		m, data, rest, err := untrained(c.data, small(c.config))
 		if err != nil {
 			t.Fatal(err)
 		}
-		p, gradient, spare := must(m.compile(true)), m.params.NewVector(), m.params.NewVector()
+		p, gradient, spare := must(m.compile(true)), m.Params().NewVector(), m.Params().NewVector()
 		loss := func(gradient []float32) float64 {
-			return float64(must(p.run(new(nn.Machine), feed{m.References, rest, rest.Len(), 0.5, 7}, gradient))[0].Data[0])
+			return float64(must(p.run(new(nn.Machine), feed{m.References, data.Pick(rest), len(rest), 0.5, 7}, gradient))[0].Data[0])
 		}
 		loss(gradient)
-		for _, param := range m.params.List() {
-			w, g := param.In(m.params.Weights()), param.In(gradient)
+		for _, param := range m.Params().List() {
+			w, g := param.In(m.Params().Weights()), param.In(gradient)
 			for i := 0; i < len(w); i += 1 + len(w)/5 {
 				old, want := w[i], float64(g[i])
 				if !slices.ContainsFunc([]float32{1e-2, 1e-3, 2e-4}, func(h float32) bool {

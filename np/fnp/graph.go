@@ -115,12 +115,27 @@ func (b *builder) linear(name string, width int, a nn.Activation, x *nn.Node) *n
 	return b.In(name).Linear(layer(width, a, nn.Width(x)), x)
 }
 
-func (b *builder) embed(isReference bool) group {
-	h := b.linear("trunk", b.Hidden, nn.ReLU, b.rows(isReference, b.xDim, func(row []float32, point process.Set, _ *rand.Rand) {
+func (b *builder) inputs(isReference bool) *nn.Node {
+	return b.rows(isReference, b.xDim, func(row []float32, point process.Set, _ *rand.Rand) {
 		for j, x := range point.X {
 			row[j] = float32(x)
 		}
-	}))
+	})
+}
+
+func (b *builder) trunk(x *nn.Node) *nn.Node {
+	if shape := b.Image; b.takesImages() {
+		x, shape = b.In("block0").ConvBlock(nn.ConvBlock{Filters: 20, Size: 5}, shape, x)
+		x, _ = b.In("block1").ConvBlock(nn.ConvBlock{Filters: 50, Size: 5}, shape, x)
+	}
+	return b.linear("trunk", b.Hidden, nn.ReLU, x)
+}
+
+func (b *builder) embed(isReference bool) group {
+	h := b.inputs(isReference)
+	if b.training || !b.takesImages() {
+		h = b.trunk(h)
+	}
 	y := b.rows(isReference, max(b.Classes, 1), func(row []float32, point process.Set, _ *rand.Rand) {
 		if clear(row); b.Classes > 0 {
 			row[int(point.Y[0])] = 1
@@ -224,11 +239,23 @@ func (b *builder) bound(g, references group) (logLikelihood, divergence *nn.Node
 	return b.Mul(b.MeanPool(b.rowSums(b.Mul(out[0], g.y), 1)), size), divergence
 }
 
+func (m *Model) builder(training bool) *builder {
+	return &builder{Graph: nn.NewGraph(m.Params()), Config: m.Config, xDim: max(m.References.XDim, 1), references: m.References.Len(), training: training}
+}
+
+func (m *Model) compileTrunk() (_ *program, err error) {
+	b := m.builder(false)
+	b.Program, err = b.Compile(b.trunk(b.inputs(false)))
+	return &b.program, err
+}
+
 // compile returns the program of one predictive draw or, for training, that of the
-// loss and the summed divergence.
+// loss and the summed divergence. The former takes images as their trunk's features.
 func (m *Model) compile(training bool) (_ *program, err error) {
-	b := &builder{Graph: nn.NewGraph(m.params), Config: m.Config, references: m.References.Len(), training: training}
-	b.xDim, _ = m.References.Dims()
+	b := m.builder(training)
+	if !training && b.takesImages() {
+		b.xDim = b.Hidden
+	}
 	references, batch := b.embed(true), b.embed(false)
 	if !training {
 		b.Program, err = b.Compile(b.output(batch, b.draw(false, b.prior(batch, references)))...)

@@ -2,19 +2,33 @@ package fnp
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 
 	"github.com/nplab/nplab/internal/parallel"
 	"github.com/nplab/nplab/internal/seed"
-	"github.com/nplab/nplab/np/internal/checkpoint"
+	"github.com/nplab/nplab/np/internal/training"
 	"github.com/nplab/nplab/np/nn"
 	"github.com/nplab/nplab/process"
 )
+
+// features returns points as the predictive program takes them.
+func (m *Model) features(points process.Set) (process.Set, error) {
+	if m.trunk == nil {
+		return points, nil
+	}
+	out, err := m.trunk.run(new(nn.Machine), feed{batch: points}, nil)
+	if err != nil {
+		return points, fmt.Errorf("fnp: %w", err)
+	}
+	points.X, points.XDim = make([]float64, len(out[0].Data)), out[0].Cols
+	for i, v := range out[0].Data {
+		points.X[i] = float64(v)
+	}
+	return points, nil
+}
 
 // eachDraw draws embeddings, edges and latents from the prior, and hands over the
 // outputs for the queries from first on. Calls for the same queries come in order.
@@ -25,9 +39,17 @@ func (m *Model) eachDraw(ctx context.Context, x []float64, use func(draw, first 
 		return fmt.Errorf("fnp: %w", err)
 	}
 	queries := process.Set{X: m.Scaling.X.Apply(x), Y: make([]float64, len(x)/dim), XDim: dim}
+	references, err := m.features(m.References)
+	if err != nil {
+		return err
+	}
 	return parallel.For((queries.Len()+chunk-1)/chunk, func(c int) error {
 		var machine nn.Machine
-		f := feed{references: m.References, batch: queries.Slice(c*chunk, min((c+1)*chunk, queries.Len()))}
+		batch, err := m.features(queries.Slice(c*chunk, min((c+1)*chunk, queries.Len())))
+		if err != nil {
+			return err
+		}
+		f := feed{references: references, batch: batch}
 		for draw := 0; draw < m.Config.Samples && ctx.Err() == nil; draw++ {
 			f.seed = seed.Mix(m.Config.Seed, seed.Key("draw"), uint64(draw))
 			out, err := m.predict.run(&machine, f, nil)
@@ -86,42 +108,17 @@ func (m *Model) Classify(ctx context.Context, x []float64) ([][]float64, error) 
 const checkpointKind = "fnp"
 
 // Save writes the model, with its reference set, to a safetensors file, atomically.
-func (m *Model) Save(path string) error {
-	text, err := json.Marshal(m.design)
-	if err != nil {
-		return fmt.Errorf("fnp: cannot save %s: %w", path, err)
-	}
-	f := checkpoint.New(checkpointKind, string(text), m.loss)
-	f.Put(m.params, checkpoint.Vectors{"": m.params.Weights()})
-	return f.Write(path)
-}
+func (m *Model) Save(path string) error { return m.stored.Save(path) }
 
 // Load reads a model that [Model.Save] wrote.
 func Load(path string) (*Model, error) {
-	m, err := load(path)
-	if err != nil {
-		return nil, fmt.Errorf("cannot load checkpoint %s: %w", path, err)
-	}
-	return m, nil
-}
-
-func load(path string) (*Model, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	f, err := checkpoint.Open(data, checkpointKind)
-	if err != nil {
-		return nil, err
-	}
-	var d design
-	if err := json.Unmarshal([]byte(f.Description()), &d); err != nil {
-		return nil, err
-	}
-	m, err := d.build()
-	if err != nil {
-		return nil, err
-	}
-	m.loss = f.Loss()
-	return m, f.Get(m.params, checkpoint.Vectors{"": m.params.Weights()})
+	return training.Load(path, func(data []byte) (m *Model, err error) {
+		err = training.Decode(data, checkpointKind, func(d design) (*training.Model, error) {
+			if m, err = d.build(); err != nil {
+				return nil, err
+			}
+			return &m.stored, nil
+		})
+		return m, err
+	})
 }

@@ -75,26 +75,20 @@ func (g *Graph) Depthwise(dim, size int, x, filters *Node) *Node {
 
 type depthwise struct{ window }
 
-func (k depthwise) prepare(s *compute.Scratch, x *Tensor, task int) compute.Depthwise {
-	shape := gridShape(x, task)
-	return compute.NewDepthwise(s, shape, 0, shape.Rows, x.Cols, k.height, k.width)
+func (k depthwise) on(x *Tensor, task int) compute.Depthwise {
+	return compute.Depthwise{Shape: gridShape(x, task), Height: k.height, Width: k.width}
 }
 
 func (k depthwise) forward(m *Machine, in []Tensor) Tensor {
 	out, noBias := m.like(in[0], in[0].Cols), m.scratch.F32.Zeros(in[0].Cols)
 	out.each(func(task, sample int) {
-		defer m.scratch.Release(m.scratch.Mark())
-		d := k.prepare(&m.scratch, &in[0], task)
-		d.Forward(out.block(task, sample), in[0].block(task, sample), in[1].all(), noBias)
+		k.on(&out, task).Forward(&m.scratch, out.block(task, sample), 0, in[0].block(task, sample), in[1].all(), noBias)
 	})
 	return out
 }
 
-func (k depthwise) backward(m *Machine, in, din []Tensor, _, dout Tensor) {
-	dout.each(func(task, sample int) {
-		defer m.scratch.Release(m.scratch.Mark())
-		d := k.prepare(&m.scratch, &in[0], task)
-		d.PrepareBackward()
-		d.Backward(din[0].block(task, sample), din[1].all(), dout.block(task, sample), in[0].block(task, sample), in[1].all(), matrix{})
+func (k depthwise) backward(m *Machine, in, din []Tensor, out, dout Tensor) {
+	out.each(func(task, sample int) {
+		k.on(&out, task).Backward(&m.scratch, din[0].block(task, sample), din[1].all(), dout.block(task, sample), in[0].block(task, sample), in[1].all())
 	})
 }
