@@ -12,7 +12,8 @@ import (
 var lent atomic.Int64
 
 // For calls body(i) for i in [0, n), starting them in order. After an error it
-// starts no more, and returns the error with the lowest i.
+// starts no more, and returns the error with the lowest i. A panic in the body
+// reaches the caller, whichever goroutine had it.
 //
 // The caller works too, and helpers join only while cores are free. Loops may
 // therefore nest: an inner one runs serially until the outer one runs dry.
@@ -25,6 +26,9 @@ func For(n int, body func(i int) error) error {
 		lent.Add(1)
 	}
 	defer l.working.Unlock()
+	if l.fault != nil {
+		panic(l.fault)
+	}
 	return l.err
 }
 
@@ -45,9 +49,18 @@ type loop struct {
 	mu       sync.Mutex
 	err      error
 	errIndex int64
+	fault    any // What a body has panicked with.
 }
 
 func (l *loop) work() {
+	defer func() {
+		if fault := recover(); fault != nil {
+			l.next.Store(l.n)
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			l.fault = fault
+		}
+	}()
 	for i := l.next.Add(1) - 1; i < l.n; i = l.next.Add(1) - 1 {
 		for i+1 < l.n && l.helpers.Load() < l.n-1 && l.borrow() {
 			l.recruit()

@@ -42,3 +42,20 @@ func TestForReturnsTheFirstError(t *testing.T) {
 		}
 	}
 }
+
+func TestPanicReachesTheCaller(t *testing.T) {
+	for culprit := range 64 {
+		func() {
+			defer func() {
+				if fault := recover(); fault != culprit {
+					t.Errorf("recovered %v, want %d", fault, culprit)
+				}
+			}()
+			Each(64, func(i int) {
+				if runtime.Gosched(); i == culprit {
+					panic(i)
+				}
+			})
+		}()
+	}
+}

@@ -107,22 +107,13 @@ func share(n, part, parts int) span {
 	return span{part * tiles / parts * tile, min((part+1)*tiles/parts*tile, n)}
 }
 
-// inParallel runs the parts of an operation on the free cores. A panic in any of
-// them reaches the caller, for Run to report.
+// inParallel runs the parts of an operation on the free cores.
 func inParallel(parts int, f func(s *compute.Scratch, part int)) {
-	if err := parallel.For(parts, func(part int) (err error) {
+	parallel.Each(parts, func(part int) {
 		s := compute.Borrow()
 		defer s.Return()
-		defer func() {
-			if cause := recover(); cause != nil {
-				err = fmt.Errorf("%v", cause)
-			}
-		}()
 		f(s, part)
-		return nil
-	}); err != nil {
-		panic(err)
-	}
+	})
 }
 
 // Run runs a program and returns its outputs, valid until the next Run or Reset.
