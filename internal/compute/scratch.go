@@ -40,6 +40,9 @@ func (s *Stack[T]) Zeros(n int) []T {
 	return z
 }
 
+// Reset frees all that has been taken.
+func (s *Stack[T]) Reset() { s.used = 0 }
+
 // Scratch is the temporary memory of one goroutine.
 type Scratch struct {
 	F32  Stack[float32]

@@ -84,21 +84,21 @@ func (m *Machine) NewIncremental(p *Program, inputs []Tensor, data, queries *Poi
 
 // resultPoints returns where a step's result lies, and whether the step is local.
 func resultPoints(s *step, where []*Points, data, queries *Points) (at *Points, ok bool) {
-	switch k := s.kernel.(type) {
-	case setConv:
+	if k, ok := s.kernel.(setConv); ok {
 		from, to := where[s.in[0]], where[s.in[2]]
 		return to, where[s.in[1]] == nil && (k.toGrid && from == data || !k.toGrid && to == queries)
-	case dense, sum, product, mapping, quotient, fill, concat, columns, layerNorm, separable:
-		for _, slot := range s.in {
-			if at == nil {
-				at = where[slot]
-			} else if where[slot] != nil && where[slot] != at {
-				return nil, false
-			}
-		}
-		return at, true
 	}
-	return nil, false
+	_, convolves := s.kernel.(separable)
+	for input, slot := range s.in {
+		if where[slot] == nil {
+			continue
+		}
+		if at != nil && where[slot] != at || !convolves && !isPointwise(s.kernel, input) {
+			return nil, false
+		}
+		at = where[slot]
+	}
+	return at, true
 }
 
 // OnGrid reports whether Run ignores the input at the given position, because it has
@@ -212,7 +212,7 @@ func (inc *Incremental) compute(l *layer, cells span) {
 	m := inc.machine
 	in := m.collect(l.step.in)
 	if k, ok := l.step.kernel.(separable); ok {
-		k.forwardCells(&m.scratch, in, l.Tensor, 0, 0, cells)
+		k.forwardCells(&m.scratch, in, &l.Tensor, 0, 0, cells)
 		return
 	}
 	points := m.NewPoints()

@@ -14,12 +14,14 @@ import (
 type Machine struct {
 	scratch  compute.Scratch
 	bump     bump // Kept here so that passing it to a closure allocates nothing.
+	view     view // That of the running step.
 	training bool // Whether a backward pass follows.
 
 	buffers [bits.UintSize]bufferClass // Class c holds buffers of 2ᶜ elements.
 	points  []*Points
 	lent    int // How many of the points are in use.
 
+	axes        compute.Stack[float64]
 	slots, args []Tensor
 }
 
@@ -32,7 +34,11 @@ func (m *Machine) Reset() {
 		class.free = append(class.free[:0], class.all...)
 	}
 	m.lent = 0
+	m.axes.Reset()
 }
+
+// NewAxis returns room for the coordinates of a grid, valid until Reset.
+func (m *Machine) NewAxis(n int) []float64 { return m.axes.Take(n) }
 
 // NewPoints returns points without tasks, valid until Reset.
 func (m *Machine) NewPoints() *Points {
@@ -100,11 +106,12 @@ func (m *Machine) parts(rows, cost int) int {
 	return max(min(rows*cost/leastWork, rows/chunkRows, 64)&^1, 1)
 }
 
-// share returns one of some nearly equal parts of n rows, cut between whole tiles.
-func share(n, part, parts int) span {
+// share returns one of some nearly equal parts of a range of rows, cut between
+// whole tiles.
+func (s span) share(part, parts int) span {
 	const tile = 48
-	tiles := (n + tile - 1) / tile
-	return span{part * tiles / parts * tile, min((part+1)*tiles/parts*tile, n)}
+	tiles := (s.len() + tile - 1) / tile
+	return span{s.lo + part*tiles/parts*tile, min(s.lo+(part+1)*tiles/parts*tile, s.hi)}
 }
 
 // inParallel runs the parts of an operation on the free cores.
@@ -173,7 +180,7 @@ func (m *Machine) collect(slots []int) []Tensor {
 func (m *Machine) step(p *Program, s *step, gradient []float32) {
 	m.scratch.Release(compute.Mark{})
 	in := m.collect(s.in)
-	if s.backward == nil {
+	if m.view = s.view; s.backward == nil {
 		m.slots[s.out[0]] = s.kernel.forward(m, in)
 	} else {
 		din := m.slots[s.out[0]:][:len(s.out)]

@@ -31,6 +31,7 @@ type step struct {
 	name     string
 	kernel   kernel
 	cols     int
+	view     view   // Of the result.
 	backward *fused // Set if this is the kernel's backward pass.
 	in, out  []int
 	free     []int // Slots that no later step reads.
@@ -112,7 +113,9 @@ func (g *Graph) compile(outputs, wrt, grads []*Node) (*Program, error) {
 			p.unused = append(p.unused, param)
 		}
 	}
-	p.planReleases()
+	if p.planReleases(); grads == nil {
+		p.planViews()
+	}
 	return p, g.err
 }
 

@@ -60,39 +60,47 @@ func (k separable) forward(m *Machine, in []Tensor) Tensor {
 	if m.training {
 		out.saved = m.take(len(in[0].Data))
 	}
-	out.each(func(task, sample int) {
-		cells := out.Points.Len(task)
-		if parts := m.parts(cells, in[0].Cols*(k.height*k.width+out.Cols)); parts > 1 {
-			k.forwardInParallel(in, out, task, sample, parts)
-		} else {
-			k.forwardCells(&m.scratch, in, out, task, sample, span{0, cells})
+	for task := range out.Points.tasks {
+		cells := m.inView(&out.Points.tasks[task], task)
+		parts := m.parts(cells.len(), in[0].Cols*(k.height*k.width+out.Cols))
+		for sample := range out.Samples {
+			y := out.Block(task, sample)
+			clear(y[:cells.lo*out.Cols])
+			clear(y[cells.hi*out.Cols:])
+			if parts > 1 {
+				k.forwardInParallel(in, out, task, sample, cells, parts)
+			} else {
+				k.forwardCells(&m.scratch, in, &out, task, sample, cells)
+			}
 		}
-	})
+	}
 	return out
 }
 
-func (k separable) forwardInParallel(in []Tensor, out Tensor, task, sample, parts int) {
+func (k separable) forwardInParallel(in []Tensor, out Tensor, task, sample int, cells span, parts int) {
 	inParallel(parts, func(s *compute.Scratch, part int) {
-		k.forwardCells(s, in, out, task, sample, share(out.Points.Len(task), part, parts))
+		k.forwardCells(s, in, &out, task, sample, cells.share(part, parts))
 	})
 }
 
 // forwardCells computes some of the cells of one task and sample.
-func (k separable) forwardCells(s *compute.Scratch, in []Tensor, out Tensor, task, sample int, cells span) {
+func (k separable) forwardCells(s *compute.Scratch, in []Tensor, out *Tensor, task, sample int, cells span) {
 	defer s.Release(s.Mark())
-	depthwise, filtered := k.depthwise(&in[0], task), in[0]
-	filtered.Data = out.saved
-	x, result, buffer := in[0].block(task, sample), out.block(task, sample), s.Matrix(chunkRows, in[0].Cols)
+	depthwise, channels := k.depthwise(&in[0], task), in[0].Cols
+	x, result, filtered := in[0].Block(task, sample), out.Block(task, sample), s.F32.Take(chunkRows*channels)
 	for i := cells.lo; i < cells.hi; i += chunkRows {
-		j := min(i+chunkRows, cells.hi)
-		h, y := buffer.RowRange(0, j-i), result.RowRange(i, j)
+		n := min(chunkRows, cells.hi-i)
 		if out.saved != nil {
-			h = filtered.block(task, sample).RowRange(i, j)
+			saved := in[0]
+			saved.Data = out.saved
+			filtered = saved.Block(task, sample)[i*channels:]
 		}
-		depthwise.Forward(s, h, i, x, in[1].all(), in[2].Data)
-		compute.Affine(y, h, in[3].all(), in[4].Data, k.slope)
+		depthwise.Forward(s, compute.View(filtered, n, channels), i,
+			compute.View(x, out.Points.Len(task), channels), compute.View(in[1].Data, k.height*k.width, channels), in[2].Data)
+		y := result[i*out.Cols:][:n*out.Cols]
+		compute.Affine(compute.View(y, n, out.Cols), compute.View(filtered, n, channels), compute.View(in[3].Data, channels, out.Cols), in[4].Data, k.slope)
 		if k.residual > 0 {
-			compute.Combine(y, k.residual, y, 1, x.RowRange(i, j))
+			compute.Axpby(y, k.residual, y, 1, x[i*channels:])
 		}
 	}
 }
