@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"math/rand/v2"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -78,24 +77,8 @@ func (o Objective) checked(m *Model, limit int) (_ Objective, err error) {
 }
 
 // prepare returns a task in the model's units, as the objective sees it.
-func (m *Model) prepare(task process.Task, o Objective, seed uint64) (t scaledTask, err error) {
-	if t.context, err = m.conform("context", task.Context); err != nil {
-		return t, err
-	}
-	if t.target, err = m.conform("targets", task.Target); err != nil {
-		return t, err
-	}
-	if t.seed = seed; o.IncludeContext || o.Estimator.usesPosterior() {
-		t.all = t.context.Union(t.target)
-	}
-	if o.IncludeContext {
-		t.target = t.all
-	}
-	if m.predict.autoregressive {
-		t.target = t.target.Pick(rand.New(rand.NewPCG(seed, 0)).Perm(t.target.Len()))
-		t.labelled = t.target
-	}
-	return t, nil
+func (m *Model) prepare(task process.Task, o Objective, seed uint64) (scaledTask, error) {
+	return new(taskMemory).prepare(m, task, o, seed)
 }
 
 // LogLikelihood returns the joint log-likelihood of a task's targets in nats, by

@@ -54,12 +54,10 @@ func (p predictor) RollOut(ctx context.Context, observed process.Set, x []float6
 		if err != nil {
 			return err
 		}
-		point, err := m.conform("targets", process.Set{X: x[i*dim : (i+1)*dim], Y: y, XDim: dim, YDim: m.arch.YDim})
-		if err != nil {
+		unwritten = known.Len()
+		if known, err = m.appendConformed(known, "targets", process.Set{X: x[i*dim : (i+1)*dim], Y: y, XDim: dim, YDim: m.arch.YDim}); err != nil {
 			return err
 		}
-		unwritten = known.Len()
-		known.X, known.Y = append(known.X, point.X...), append(known.Y, point.Y...)
 	}
 	return nil
 }
@@ -69,11 +67,12 @@ type rollOut struct {
 	*program
 	grids, step *batch // The first holds what is kept.
 	incremental *nn.Incremental
+	latest      [1]scaledTask
 }
 
 // start lays out empty grids for a task.
 func (r *rollOut) start(task scaledTask, settings runSettings) error {
-	switch err := r.feed(r.grids, task, settings, nil); {
+	switch err := r.feed(r.grids, []scaledTask{task}, settings, nil); {
 	case errors.Is(err, errCrowded):
 		return errors.ErrUnsupported
 	case err != nil:
@@ -99,10 +98,10 @@ func (r *rollOut) outgrown(task *scaledTask) bool {
 	return false
 }
 
-// feed sets a batch's inputs, but for those on grids that are kept already.
-func (r *rollOut) feed(b *batch, task scaledTask, settings runSettings, kept *nn.Incremental) error {
+// feed sets a batch's inputs for one task, but for those on grids that are kept already.
+func (r *rollOut) feed(b *batch, task []scaledTask, settings runSettings, kept *nn.Incremental) error {
 	b.machine.Reset()
-	b.wiring, b.runSettings, b.tasks, b.weights = r.wiring, settings, []scaledTask{task}, r.params.Weights()
+	b.wiring, b.runSettings, b.tasks, b.weights = r.wiring, settings, task, r.params.Weights()
 	b.points, b.inputs = b.points[:0], slices.Grow(b.inputs[:0], len(r.feeds))[:len(r.feeds)]
 	for _, d := range r.domains {
 		points := b.machine.NewPoints()
@@ -125,7 +124,8 @@ func (r *rollOut) feed(b *batch, task scaledTask, settings runSettings, kept *nn
 // advance adds a task's context to the grids, and returns the output law's
 // parameters at its targets.
 func (r *rollOut) advance(task scaledTask) ([][]float64, error) {
-	if err := r.feed(r.step, task, runSettings{samples: 1}, r.incremental); err != nil {
+	r.latest[0] = task
+	if err := r.feed(r.step, r.latest[:], runSettings{samples: 1}, r.incremental); err != nil {
 		return nil, fmt.Errorf("np: %w", err)
 	}
 	outputs, err := r.incremental.Run(&r.step.machine, r.step.inputs)

@@ -116,10 +116,11 @@ func (s span) share(part, parts int) span {
 
 // inParallel runs the parts of an operation on the free cores.
 func inParallel(parts int, f func(s *compute.Scratch, part int)) {
-	parallel.Each(parts, func(part int) {
+	_ = parallel.For(parts, func(part int) error { // Each would allocate one more closure.
 		s := compute.Borrow()
 		defer s.Return()
 		f(s, part)
+		return nil
 	})
 }
 
