@@ -34,8 +34,11 @@ func BenchModels() []string {
 // Bench times a model at its paper size on EQ tasks of 25 context points and 50
 // targets, with 20 latent samples. A step draws 16 tasks, and runs the forward
 // pass, the backward pass and Adam. Steps are timed for the given duration, and
-// predictions for a quarter of it.
+// predictions for a quarter of it. It also takes [BenchGrid] and [BenchOmniglot].
 func Bench(ctx context.Context, name string, duration time.Duration) (Timing, error) {
+	if name == BenchOmniglot {
+		return benchOmniglot(ctx, duration)
+	}
 	model, config, source, err := benchModel(name)
 	if err != nil {
 		return Timing{}, err
@@ -60,15 +63,21 @@ func Bench(ctx context.Context, name string, duration time.Duration) (Timing, er
 	return t, err
 }
 
-func benchModel(name string) (*np.Model, np.TrainConfig, process.Source, error) {
-	recipe, err := DefaultPlan(name, np.Spec{Size: np.Paper}, data.Generators()[0])
+func benchModel(name string) (_ *np.Model, _ np.TrainConfig, source process.Source, err error) {
+	var plan Plan
+	if name == BenchGrid {
+		plan.Recipe, source, err = benchGrid()
+	} else {
+		source = benchSource()
+		plan, err = DefaultPlan(name, np.Spec{Size: np.Paper}, data.Generators()[0])
+	}
 	if err != nil {
 		return nil, np.TrainConfig{}, nil, err
 	}
-	config := recipe.Training
+	config := plan.Training
 	config.Steps, config.SettleSteps, config.Optimiser = 1<<30, 0, nn.Adam(1e-5)
-	model, err := recipe.Build()
-	return model, config, benchSource(), err
+	model, err := plan.Build()
+	return model, config, source, err
 }
 
 // benchSource draws tasks that span all of [−2, 2], so that every grid has its full size.
@@ -77,7 +86,7 @@ func benchSource() process.Source {
 	return process.SourceFunc(func(rng *rand.Rand) (task process.Task, err error) {
 		all := process.Set{X: make([]float64, 75)}
 		for i := range all.X {
-			all.X[i] = -2 + 4*rng.Float64()
+			all.X[i] = float64(float32(-2 + 4*rng.Float64())) // So that an export holds it exactly.
 		}
 		all.X[73], all.X[74] = -2, 2
 		if all.Y, err = eq.Sample(all.X, rng); err != nil {
@@ -87,23 +96,38 @@ func benchSource() process.Source {
 	})
 }
 
-// median times work at least the given number of times and for the duration,
-// after warming it up twice.
+// stopwatch times laps: two that warm up, and then at least some for a duration.
+type stopwatch struct {
+	duration, timed time.Duration
+	least           int
+	last            time.Time
+	laps            []time.Duration
+}
+
+const warmUps = 2
+
+// lap ends one, and reports whether there are enough.
+func (s *stopwatch) lap() bool {
+	elapsed := time.Since(s.last)
+	if s.laps = append(s.laps, elapsed); len(s.laps) > warmUps {
+		s.timed += elapsed
+	}
+	s.last = time.Now()
+	return len(s.laps) >= warmUps+s.least && s.timed >= s.duration
+}
+
+func (s *stopwatch) median() time.Duration {
+	times := slices.Sorted(slices.Values(s.laps[warmUps:]))
+	return times[len(times)/2]
+}
+
+// median times work with a stopwatch.
 func median(ctx context.Context, duration time.Duration, least int, work func() error) (time.Duration, error) {
-	const warmUps = 2
-	var times []time.Duration
-	var deadline time.Time
-	for len(times) < warmUps+least || time.Now().Before(deadline) {
-		start := time.Now()
-		if len(times) == warmUps {
-			deadline = start.Add(duration)
-		}
+	watch := stopwatch{duration: duration, least: least, last: time.Now()}
+	for done := false; !done; done = watch.lap() {
 		if err := work(); err != nil || ctx.Err() != nil {
 			return 0, cmp.Or(err, ctx.Err())
 		}
-		times = append(times, time.Since(start))
 	}
-	times = times[warmUps:]
-	slices.Sort(times)
-	return times[len(times)/2], nil
+	return watch.median(), nil
 }

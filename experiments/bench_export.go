@@ -18,11 +18,14 @@ import (
 // ExportBench writes what another program needs to repeat a training step of the
 // model that [Bench] times:
 //
-//   - NAME.safetensors, the model after a few steps;
+//   - NAME.safetensors, the model;
 //   - NAME.batch.safetensors, the next tasks, with their latent noise if they need any;
 //   - NAME.step.safetensors, a checkpoint after the step on them. Its Adam has no
 //     momentum, so the first moment is the gradient.
 func ExportBench(ctx context.Context, name, dir string) error {
+	if name == BenchOmniglot {
+		return exportOmniglot(ctx, dir)
+	}
 	model, config, source, err := benchModel(name)
 	if err != nil {
 		return err
@@ -59,7 +62,7 @@ func ExportBench(ctx context.Context, name, dir string) error {
 		return err
 	}
 	trainer.Checkpoint = stem + ".step.safetensors"
-	if err := os.Remove(trainer.Checkpoint); err != nil && !errors.Is(err, fs.ErrNotExist) { // The trainer would resume it.
+	if err := forget(trainer.Checkpoint); err != nil {
 		return err
 	}
 	// Only an unfinished run saves its moments.
@@ -70,6 +73,14 @@ func ExportBench(ctx context.Context, name, dir string) error {
 		return err
 	}
 	return ctx.Err()
+}
+
+// forget removes an earlier export's checkpoint, from which training would resume.
+func forget(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }
 
 // benchNoise returns the normals, by sample, position and channel, with which package

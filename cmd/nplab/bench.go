@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,7 +18,8 @@ func benchCommand() *cobra.Command {
 		Short: "Time a training step and a prediction at the paper's sizes",
 		Long: "Print the median milliseconds of one training step (draw 16 tasks, forward, backward, Adam) and of one\n" +
 			"prediction, at the paper's sizes, with 25 context points, 50 targets and 20 latent samples.\n" +
-			"The model gp times conditioning with prediction, and fitting, at several sizes.",
+			"It also takes gp, for conditioning with prediction and for fitting at several sizes, and two networks on\n" +
+			"images: convcnp-grid and omniglot.",
 	}
 	seconds := c.Flags().Float64("seconds", 2, "time to spend on each model's steps")
 	export := c.Flags().String("export", "", "folder for the weights, data and answers that experiments/bench/compare.py checks")
@@ -26,7 +28,7 @@ func benchCommand() *cobra.Command {
 			models = experiments.BenchModels()
 		}
 		for _, model := range models {
-			if _, err := np.Find(model); err != nil && model != "gp" {
+			if _, err := np.Find(model); err != nil && !slices.Contains([]string{"gp", experiments.BenchGrid, experiments.BenchOmniglot}, model) {
 				return err
 			}
 		}

@@ -2,7 +2,8 @@
 
 A function is a pair (inputs, values), with values shaped (..., tasks, points, channels),
 and a tuple of functions is a list. Only the coders and settings of the benchmarked
-models are known, and all the tasks of a batch must have the same sizes and span [-2, 2].
+models are known, and all the tasks of a batch must have the same sizes. Grids span
+[-2, 2] and their margins, or an image.
 """
 
 import json
@@ -24,6 +25,7 @@ class Checkpoint(torch.nn.Module):
         self.stored = set(self.file.keys())
         self.description = json.loads(self.file.metadata()["nplab.model"])
         self.weights = torch.nn.ParameterList()
+        self.memory_format, self.memory_formats = torch.channels_last, [torch.channels_last]
         self.sources = []  # For each parameter, how to make it from a file's tensors.
 
     def parameter(self, names, arrange=lambda w: w[0]):
@@ -85,8 +87,6 @@ class NeuralProcess(Checkpoint):
         super().__init__(path)
         self.samples = self.description["training"]["objective"]["samples"]
         self.noise = None  # If set, stands in for the latent draws: (tasks, all else).
-        self.memory_format = torch.channels_last
-        self.convolutional = False
         architecture = self.description["architecture"]
         self.encoder = self.coder("encoder", architecture["encoder"])
         self.decoder = self.coder("decoder", architecture["decoder"])
@@ -180,6 +180,8 @@ class NeuralProcess(Checkpoint):
         return run
 
     def Functional(self, path, grid, part):
+        if grid == {"pointsPerUnit": 1, "margin": 0}:  # The pixels, which the coder finds itself.
+            return self.coder(path + ".grid", part)
         half = math.ceil((2 + grid["margin"]) * grid["pointsPerUnit"] - 1e-9)
         cells, coder = torch.arange(-half, half + 1).view(1, -1, 1) / grid["pointsPerUnit"], self.coder(path + ".grid", part)
         return lambda f, at: coder(f, cells)
@@ -196,6 +198,21 @@ class NeuralProcess(Checkpoint):
 
         return run
 
+    def Pixels(self, path, size, **_):
+        """Takes square grey images, whose targets are all their pixels in order."""
+        if path + ".filter" not in self.stored:
+            return lambda f, at: (at, f[1].flatten(1, 2))
+        weight = self.parameter([path + ".filter"], lambda w: w.view(1, 1, size, size))
+
+        def run(f, at):
+            side, (x, y) = math.isqrt(at.shape[1]), f
+            places = (x[..., 0] * side + x[..., 1]).long()[:, None].expand(-1, 2, -1)
+            raw = torch.zeros(len(x), 2, side * side).scatter_(2, places, torch.cat([torch.ones_like(y), y], -1).mT).view(-1, 2, side, side)
+            density, signal = F.conv2d(raw, (weight.abs() / size).expand(2, -1, -1, -1), padding=size // 2, groups=2).unbind(1)
+            return None, torch.stack([density, signal / (density + 1e-3), *raw.unbind(1)], -1)
+
+        return run
+
     def PairSetConv(self, path, epsilon, **_):
         count, write = self.bumps(path + ".densityLogScale"), self.bumps(path + ".dataLogScale")
 
@@ -208,7 +225,7 @@ class NeuralProcess(Checkpoint):
         return run
 
     def CNN(self, path, blocks, size, residual, **_):
-        self.convolutional = True
+        self.memory_formats = [torch.channels_last, torch.contiguous_format]
         dim = 1 if self.file.get_slice(path + ".block0.depthwise.filter").get_shape()[0] == size else 2
         first, last = self.convolution(path + ".first"), self.convolution(path + ".last")
         shape = (1, size) if dim == 1 else (size, size)
@@ -253,3 +270,34 @@ class NeuralProcess(Checkpoint):
             return f[0][1], root @ root.mT + log_noise.exp() * torch.eye(at.shape[1])
 
         return run
+
+
+class MatchingNetwork(Checkpoint):
+    """Blocks of convolution, batch normalisation, pooling and ReLU, then attention by cosines."""
+
+    def __init__(self, path):
+        super().__init__(path)
+        self.blocks = [self.block(f"block{i}") for i in range(self.description["blocks"])]
+
+    def block(self, path):
+        filters = self.parameter([path + ".filters"], lambda w: w.view(3, 3, -1, w.shape[1]).permute(3, 2, 0, 1))
+        filters.data = filters.data.contiguous(memory_format=torch.channels_last)
+        gain, bias = self.parameter([path + ".gain"]), self.parameter([path + ".bias"])
+        mean, variance = (self.file.get_tensor(f"{path}.{name}")[0].clone() for name in ("mean", "variance"))
+
+        def run(x):
+            z = F.conv2d(x, filters, padding=1).contiguous(memory_format=torch.channels_last)
+            return F.max_pool2d(F.batch_norm(z, mean.to(z.dtype), variance.to(z.dtype), gain, bias, self.training, 0.05), 2).relu()
+
+        return run
+
+    def forward(self, support, labels, queries):
+        """Takes images (n, height, width, 1) and one-hot labels, and gives log-probabilities."""
+        h = torch.cat([support, queries]).movedim(-1, 1)
+        for block in self.blocks:
+            h = block(h)
+        keys, asked = F.normalize(h.flatten(1)).split([len(support), len(queries)])
+        return ((self.description["sharpness"] * asked @ keys.T).softmax(1) @ labels + 1e-15).log()
+
+    def loss(self, support, labels, queries, classes):
+        return F.nll_loss(self(support, labels, queries), classes)

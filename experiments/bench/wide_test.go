@@ -3,12 +3,16 @@ package bench
 import (
 	"math"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"sync"
 	"testing"
 
 	"github.com/nplab/nplab/experiments/data"
 	"github.com/nplab/nplab/internal/compute"
 	"github.com/nplab/nplab/internal/seed"
 	"github.com/nplab/nplab/np"
+	"github.com/nplab/nplab/np/fewshot"
 	"github.com/nplab/nplab/np/fnp"
 	"github.com/nplab/nplab/np/nn"
 	"github.com/nplab/nplab/process"
@@ -50,6 +54,8 @@ func waves(dim, contexts, targets int) process.Source {
 	})
 }
 
+var glyphs = sync.OnceValue(func() data.Images { return data.Glyphs().Training })
+
 func named(name string, spec np.Spec) np.Recipe { return must(np.Named(name, spec)) }
 
 func batch(r np.Recipe, tasks int) np.Recipe {
@@ -74,6 +80,7 @@ func convolutional(channels int) np.Recipe {
 // kernels were not tuned for.
 func BenchmarkWide(b *testing.B) {
 	paper, usual := np.Spec{Size: np.Paper}, waves(1, 25, 50)
+	completions := glyphs().Completions(data.RandomPixels(100), 0)
 	type shape struct {
 		name   string
 		recipe np.Recipe
@@ -85,6 +92,8 @@ func BenchmarkWide(b *testing.B) {
 		{"convcnp-2d", named("convcnp", np.Spec{XDim: 2}), waves(2, 100, 100)},
 		{"unet", named("convcnp", np.Spec{Size: np.Paper, Network: np.UNetNetwork}), usual},
 		{"unet-2d", named("convcnp", np.Spec{XDim: 2, Network: np.UNetNetwork}), waves(2, 100, 100)},
+		{"convcnp-pixels", named("convcnp", np.Spec{Pixels: true}), completions},
+		{"convnp-pixels", named("convnp", np.Spec{Pixels: true}), completions},
 		{"snp", named("snp", np.Spec{}), data.Drifts()[0].Training()},
 	}
 	for _, name := range []string{"cnp", "acnp", "convcnp", "tnp-d"} {
@@ -128,4 +137,30 @@ func BenchmarkFNP(b *testing.B) {
 		_, err := model.At(b.Context(), task.Target.X)
 		return err
 	})
+}
+
+func BenchmarkFewShot(b *testing.B) {
+	episodes := data.Episodes{Characters: glyphs(), Ways: 5, Shots: 1, Queries: 5, Jitter: 1}
+	for _, method := range []fewshot.Method{fewshot.CNP, fewshot.MANN} {
+		config := fewshot.Default(method)
+		config.Steps, config.Batch = 10, 4
+		rate(b, string(method)+"/10steps", func() error {
+			_, err := fewshot.Train(b.Context(), episodes, config, fewshot.TrainOptions{})
+			return err
+		})
+	}
+}
+
+func BenchmarkLoad(b *testing.B) {
+	folder := os.Getenv("NPLAB_DATA")
+	for _, name := range []string{"glyphs", "mnist", "omniglot", "celeba"} {
+		b.Run(name, func(b *testing.B) {
+			if _, err := os.Stat(filepath.Join(folder, name)); err != nil && name != "glyphs" {
+				b.Skip("NPLAB_DATA does not have it")
+			}
+			for b.Loop() {
+				must(data.Store{Dir: folder}.Images(b.Context(), name))
+			}
+		})
+	}
 }
