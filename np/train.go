@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/nplab/nplab/internal/parallel"
+	"github.com/nplab/nplab/internal/progress"
 	"github.com/nplab/nplab/internal/seed"
 	"github.com/nplab/nplab/np/nn"
 	"github.com/nplab/nplab/process"
@@ -48,8 +49,12 @@ type History struct {
 	Loss []float32
 }
 
+// Losses returns Loss, for code that does not import this package.
+func (h History) Losses() []float32 { return h.Loss }
+
 // Train trains the model from its present weights. If ctx ends, the steps made so
-// far are kept. For progress reports and checkpoints, use a [Trainer].
+// far are kept. In nplab's Jupyter kernel it shows a live learning curve. For other
+// progress reports, for checkpoints, or to finish a run later, use a [Trainer].
 func (m *Model) Train(ctx context.Context, source process.Source, config TrainConfig) error {
 	t, err := NewTrainer(m, source, config)
 	if err != nil {
@@ -62,7 +67,7 @@ func (m *Model) Train(ctx context.Context, source process.Source, config TrainCo
 // named by its step and its place in the batch, so nothing else that happens
 // between steps can change the result.
 type Trainer struct {
-	// Progress, if set, is called after each step.
+	// Progress, if set, is called after each step, in place of a notebook's own display.
 	Progress func(History)
 	// Checkpoint, if set, is the file from which Run resumes if it exists. Run
 	// saves there every SaveEvery (zero means 10 s), and when it ends or is cancelled.
@@ -121,9 +126,13 @@ func (t *Trainer) Run(ctx context.Context) error {
 	if interval == 0 {
 		interval = 10 * time.Second
 	}
+	watch := progress.WatcherOf(ctx)
 	for t.optimiser.Step < t.config.Steps && ctx.Err() == nil {
 		if err := t.Step(); err != nil {
 			return err
+		}
+		if t.Progress == nil {
+			watch(progress.Training{Model: t.model, Name: t.model.arch.Name, Loss: t.model.history.Loss, Steps: t.config.Steps})
 		}
 		if time.Since(saved) >= interval {
 			if err := t.save(); err != nil {
