@@ -1,0 +1,318 @@
+package cell
+
+// This file holds all that depends on how ixgo works inside, two of its private
+// fields included. It is written for the version in go.mod.
+
+import (
+	"errors"
+	"fmt"
+	"go/token"
+	"go/types"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/goplus/ixgo"
+	_ "github.com/goplus/reflectx/icall/icall4096" // Room for the methods that cells declare.
+	"golang.org/x/tools/go/ssa"
+	"golang.org/x/tools/go/types/typeutil"
+
+	_ "github.com/nplab/nplab/kernel/internal/symbols" // The packages that cells import.
+)
+
+// machine links units, each into an interpreter of its own.
+type machine struct {
+	ixgo        *ixgo.Context
+	fset        *token.FileSet
+	types       *typeLoader
+	contextType types.Type
+	lastPanic   atomic.Pointer[mistake]
+
+	// An interpreter finds an unexported method of another's type only if its table
+	// has the type with no methods. The table is replaced, never changed, since
+	// earlier cells' goroutines may be reading it.
+	methodTable methodTable
+	tableUsers  []*methodTable
+}
+
+type methodTable = map[reflect.Type]map[string]*ssa.Function
+
+// typeLoader makes all interpreters use the run-time type that the first has made.
+type typeLoader struct {
+	ixgo.Loader
+	mu     sync.Mutex
+	pinned typeutil.Map
+	missed []*types.Named
+}
+
+func (l *typeLoader) LookupReflect(t types.Type) (reflect.Type, bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if pinned := l.pinned.At(t); pinned != nil {
+		return pinned.(reflect.Type), true
+	}
+	compiled, ok := l.Loader.LookupReflect(t)
+	if named, isNamed := t.(*types.Named); isNamed && !ok {
+		l.missed = append(l.missed, named)
+	}
+	return compiled, ok
+}
+
+func newMachine() *machine {
+	c := ixgo.NewContext(ixgo.SupportMultipleInterp | ixgo.OptionLoadAllImethod | ixgo.DisableCustomBuiltin)
+	c.Lookup, c.BuildContext.GOROOT, c.BuildContext.GOPATH = nil, "", "" // There may be no toolchain.
+	m := &machine{ixgo: c, fset: c.FileSet, types: &typeLoader{Loader: c.Loader}, methodTable: methodTable{}}
+	c.Loader = m.types
+	pkg, err := m.load("context")
+	if err != nil {
+		panic(err) // It is compiled in.
+	}
+	m.contextType = pkg.Scope().Lookup("Context").Type()
+	return m
+}
+
+func (m *machine) importer() types.Importer { return m.ixgo.Importer }
+
+func (m *machine) typeOf(t reflect.Type) types.Type {
+	return m.types.Loader.(*ixgo.TypesLoader).ToType(t)
+}
+
+func (m *machine) load(path string) (*types.Package, error) {
+	available := Importable()
+	if slices.Contains(available, path) {
+		pkg, err := m.ixgo.Importer.Import(path)
+		if err == nil {
+			unnameIterators(pkg)
+		}
+		return pkg, err
+	}
+	message := fmt.Sprintf("package %q is not built into this kernel", path)
+	if i := slices.IndexFunc(available, func(p string) bool { return strings.HasSuffix(p, "/"+path) }); i >= 0 {
+		message += fmt.Sprintf("; did you mean %q?", available[i])
+	}
+	return nil, fmt.Errorf("%s\nThese are available:\n%s", message, Catalogue())
+}
+
+// unnameIterators makes compiled functions return plain function types in place of
+// iter.Seq[T]. ixgo takes that for an ordinary name, which no type parameter matches.
+func unnameIterators(pkg *types.Package) {
+	for _, name := range pkg.Scope().Names() {
+		f, ok := pkg.Scope().Lookup(name).(*types.Func)
+		if !ok || f.Signature().Results().Len() != 1 {
+			continue
+		}
+		signature := f.Signature()
+		if named, ok := signature.Results().At(0).Type().(*types.Named); ok && strings.HasPrefix(named.Obj().Name(), "Seq[") {
+			result := types.NewParam(token.NoPos, pkg, "", named.Underlying())
+			*signature = *types.NewSignatureType(nil, nil, nil, signature.Params(), types.NewTuple(result), signature.Variadic())
+		}
+	}
+}
+
+// Catalogue lists the packages that cells may import, a line for each module.
+func Catalogue() string {
+	var roots []string
+	within := map[string][]string{}
+	for _, path := range Importable() {
+		root, parts := "the standard library", strings.Split(path, "/")
+		if strings.Contains(parts[0], ".") {
+			n := 1
+			if parts[0] == "github.com" {
+				n = 3
+			}
+			root, path = strings.Join(parts[:n], "/")+"/", strings.Join(parts[n:], "/")
+		}
+		if within[root] = append(within[root], path); len(within[root]) == 1 {
+			roots = append(roots, root)
+		}
+	}
+	slices.Sort(roots)
+	for i, root := range roots {
+		roots[i] = fmt.Sprintf("  in %s: %s", root, strings.Join(within[root], ", "))
+	}
+	return strings.Join(roots, "\n")
+}
+
+// build returns a unit in SSA form, in a program with only the packages that it calls.
+func (m *machine) build(u *unit) *ssa.Package {
+	program := ssa.NewProgram(m.fset, ssa.InstantiateGenerics)
+	var add func(pkg *types.Package)
+	addUsed := func(info *types.Info) {
+		for _, object := range info.Uses {
+			switch object.(type) {
+			case *types.Func, *types.Var:
+				add(object.Pkg())
+			}
+		}
+	}
+	var sources []*types.Package
+	add = func(pkg *types.Package) {
+		if pkg == nil || pkg.Path() == "main" || program.Package(pkg) != nil {
+			return
+		}
+		source := m.ixgo.SourcePackage(pkg.Path()) // Generic code cannot be compiled in.
+		if source == nil || !source.Loaded() || source.Package != pkg {
+			program.CreatePackage(pkg, nil, nil, true)
+			return
+		}
+		program.CreatePackage(pkg, source.Files, source.Info, true)
+		sources = append(sources, pkg)
+		addUsed(source.Info)
+		for _, imported := range pkg.Imports() {
+			add(imported)
+		}
+	}
+	instantiates := u.generic
+	for earlier := range u.needs {
+		if earlier.generic {
+			program.CreatePackage(earlier.pkg, earlier.files, earlier.info, false)
+			addUsed(earlier.info)
+			instantiates = true
+		} else {
+			program.CreatePackage(earlier.pkg, nil, nil, false)
+		}
+	}
+	addUsed(u.info)
+	if instantiates { // A type argument may bring the methods of any package.
+		for _, pkg := range m.types.Packages() {
+			if m.ixgo.SourcePackage(pkg.Path()) == nil {
+				add(pkg)
+			}
+		}
+	}
+	u.pkg.SetImports(sources) // To be initialised.
+	main := program.CreatePackage(u.pkg, u.files, u.info, false)
+	for _, pkg := range program.AllPackages() {
+		pkg.Build()
+	}
+	u.pkg.SetImports(nil)
+	return main
+}
+
+// checkRoom refuses a unit whose types might use up the process's stubs for
+// methods, on which ixgo would exit.
+func checkRoom(u *unit) error {
+	needed := 0
+	count := func(t types.Type) { needed += 2 * types.NewMethodSet(types.NewPointer(t)).Len() }
+	for _, object := range u.info.Defs {
+		if _, isType := object.(*types.TypeName); isType {
+			count(object.Type())
+		}
+	}
+	for _, instance := range u.info.Instances {
+		count(instance.Type)
+	}
+	const reserve = 512 // For the types that generic code makes unseen.
+	if _, _, free := ixgo.IcallStat(); free < reserve/2 || needed > 0 && free < needed+reserve {
+		return errors.New("this kernel has no room left for more methods; save your work and restart it")
+	}
+	return nil
+}
+
+// link prepares a chunk to run, and returns the function of its statements if it has any.
+func (m *machine) link(c *chunk) (func(), error) {
+	u := c.unit
+	if err := checkRoom(u); err != nil {
+		return nil, err
+	}
+	slots := maps.Clone(u.slots)
+	for earlier := range u.needs {
+		if earlier.generic {
+			maps.Copy(slots, earlier.slots)
+		}
+	}
+	for s := range slots {
+		if s.address.IsValid() {
+			m.ixgo.RegisterExternal("main."+s.global, s.address.Interface())
+			defer m.ixgo.RegisterExternal("main."+s.global, nil)
+		}
+	}
+	interp, err := m.ixgo.NewInterp(m.build(u))
+	if err != nil {
+		return nil, err
+	}
+	m.shareTypes(interp, u)
+	for s := range u.slots {
+		address, _ := interp.GetVarAddr(s.global)
+		if !s.address.IsValid() {
+			s.address = reflect.ValueOf(address)
+		} else if address != s.address.Interface() { // ixgo would carry on with a fresh variable.
+			return nil, fmt.Errorf("the interpreter cannot share a variable of type %v between cells", s.typ)
+		}
+	}
+	if err := interp.RunInit(); err != nil {
+		return nil, err
+	}
+	for name, s := range c.functions {
+		f, _ := interp.GetFunc(name)
+		s.address.Elem().Set(reflect.ValueOf(f))
+	}
+	if !u.generic {
+		u.files, u.info, u.slots = nil, nil, nil
+	}
+	f, _ := interp.GetFunc(bodyName)
+	body, _ := f.(func())
+	return body, nil
+}
+
+func privateField[T any](interp *ixgo.Interp, name string) *T {
+	field := reflect.ValueOf(interp).Elem().FieldByName(name)
+	return reflect.NewAt(field.Type(), unsafe.Pointer(field.UnsafeAddr())).Interface().(*T)
+}
+
+// shareTypes pins the named types that an interpreter has made, and lets it call
+// the methods of those that others make.
+func (m *machine) shareTypes(interp *ixgo.Interp, u *unit) {
+	record, own := *privateField[*ixgo.TypesRecord](interp, "record"), privateField[methodTable](interp, "msets")
+	m.types.mu.Lock()
+	missed := m.types.missed
+	m.types.mu.Unlock()
+	for _, t := range missed {
+		made, ok, nested := record.LookupReflect(t)
+		if object := t.Obj(); !ok || nested || object.Pkg() == nil || object.Parent() != object.Pkg().Scope() {
+			continue
+		}
+		if _, compiled := (*own)[reflect.PointerTo(made)]; compiled || t.NumMethods() == 0 {
+			m.types.mu.Lock()
+			m.types.pinned.Set(t, made)
+			m.types.pinned.Set(types.NewPointer(t), reflect.PointerTo(made))
+			m.types.mu.Unlock()
+		}
+	}
+	m.types.mu.Lock()
+	m.types.missed = nil
+	m.types.mu.Unlock()
+
+	var table methodTable
+	for t := range *own {
+		if _, known := m.methodTable[t]; !known && (t.PkgPath() != "" || t.Kind() == reflect.Struct || t.Kind() == reflect.Pointer && t.Elem().PkgPath() != "") {
+			if table == nil {
+				table = maps.Clone(m.methodTable)
+			}
+			table[t] = nil
+		}
+	}
+	if table != nil {
+		m.methodTable = table
+		for _, user := range m.tableUsers {
+			*user = table // One word, which a reader sees whole.
+		}
+	}
+	if *own = m.methodTable; callsUnexported(u) {
+		m.tableUsers = append(m.tableUsers, own)
+	}
+}
+
+// callsUnexported reports whether a unit may call an unexported method of an interface.
+func callsUnexported(u *unit) bool {
+	for _, selection := range u.info.Selections {
+		if f, ok := selection.Obj().(*types.Func); ok && !f.Exported() && types.IsInterface(f.Signature().Recv().Type()) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(slices.Collect(maps.Keys(u.needs)), func(earlier *unit) bool { return earlier.generic })
+}
