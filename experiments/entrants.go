@@ -79,6 +79,26 @@ var snpEntrants = []entrant{
 	{"pooling-np", "", effort{tokens, 1000, 4, 0, 2, 5}, effort{tokens, 5000, 8, 0, 1, 45}},
 }
 
+var (
+	sketchy = np.Spec{Harmonics: 8}
+	fine    = np.Spec{Harmonics: 8, Capacity: 2}
+	deep    = np.Spec{Capacity: 2, Depth: 1.34, ReceptiveField: 48}
+)
+
+var digitEntrants = []entrant{
+	{"cnp", "", effort{sketchy, 1000, 8, 128, 0.5, 3}, effort{fine, 12_000, 16, 128, 0.5, 90}},
+	{"np", "", effort{sketchy, 700, 8, 128, 0.5, 4}, effort{fine, 8000, 16, 128, 0.5, 150}},
+	{"anp", "", effort{sketchy, 500, 8, 128, 0.5, 6}, effort{sketchy, 8000, 16, 128, 0.5, 250}},
+	{"convcnp", "", effort{plain, 1000, 4, 0, 1, 6}, effort{deep, 16_000, 16, 0, 0.5, 500}},
+	{"convnp", "", effort{plain, 500, 4, 0, 1, 8}, effort{plain, 8000, 8, 0, 1, 250}},
+	{canvasModel, "convcnp", effort{np.Spec{ReceptiveField: 12}, 600, 4, 0, 1, 2}, effort{np.Spec{ReceptiveField: 12, Capacity: 1.5}, 4000, 8, 0, 1, 25}},
+}
+
+var faceEntrants = digitEntrants[:5]
+
+// catalogued returns the name of the entrant's model.
+func (e entrant) catalogued() string { return cmp.Or(e.model, e.name) }
+
 func namesOf(entrants []entrant) (names []string) {
 	for _, e := range entrants {
 		names = append(names, e.name)
@@ -94,7 +114,8 @@ func (e entrant) plan(preset Preset, dataset string, base np.Spec) (Plan, float6
 		chosen = effort{np.Spec{Size: np.Paper, Covariance: chosen.spec.Covariance, Summary: chosen.spec.Summary}, 100_000, 16, 0, 1, 100 * chosen.seconds}
 	}
 	chosen.spec.XDim, chosen.spec.YDim, chosen.spec.TimeSteps = base.XDim, base.YDim, base.TimeSteps
-	recipe, err := np.Named(cmp.Or(e.model, e.name), chosen.spec)
+	chosen.spec.Pixels, chosen.spec.NoiseFloor = base.Pixels, base.NoiseFloor
+	recipe, err := np.Named(e.catalogued(), chosen.spec)
 	t := &recipe.Training
 	t.Seed, t.Data, t.Steps, t.Batch = 1, dataset, chosen.steps, chosen.batch
 	t.Optimiser.Rate *= chosen.rate

@@ -18,7 +18,7 @@ import (
 var fnpStudy = Study{
 	Name:    "fnp",
 	Title:   "Functional NP",
-	Summary: "A Bayesian model of one data set, on the toy regression of Louizos et al. (2019), whose inputs leave a gap.",
+	Summary: "A Bayesian model of one data set, on the toy regression of Louizos et al. (2019), whose inputs leave a gap, and on MNIST.",
 	Jobs:    fnpJobs,
 	Report:  fnpReport,
 }
@@ -58,7 +58,7 @@ func fnpJobs(preset Preset) (jobs []Job, err error) {
 			return w.sketch(ctx, "prediction", drawn.predictor(0), data.Gap(data.Illustration.Rand("gap", 0)), floats.Span(make([]float64, 181), -1, 2), 0)
 		}})
 	}
-	return jobs, nil
+	return append(jobs, digitJobs(preset)...), nil
 }
 
 func (t toy) predictor(dataset int) process.Predictor {
@@ -92,7 +92,18 @@ func (t toy) score(ctx context.Context, i int) ([]float64, error) {
 	return scores, nil
 }
 
-func fnpReport(preset Preset, records Records) ([]reports.Table, []reports.Figure, error) {
+func fnpReport(preset Preset, records Records) (tables []reports.Table, figures []reports.Figure, err error) {
+	if toys := records.on("toy"); len(toys) > 0 {
+		tables, figures, err = toyReport(preset, toys)
+	}
+	if digits := records.on("mnist"); len(digits) > 0 && err == nil {
+		tables = append(tables, reports.Table{})
+		tables[len(tables)-1], err = digitTable(preset, digits)
+	}
+	return tables, figures, err
+}
+
+func toyReport(preset Preset, records Records) ([]reports.Table, []reports.Figure, error) {
 	var t toy
 	err := records[0].decode(&t)
 	table := reports.Table{

@@ -13,6 +13,7 @@ import (
 var otherTitles = map[string]string{
 	"gp": "GP", "gp-diagonal": "GP (no correlations)", "gp-fitted": "GP (fitted)", "gp-averaged": "GP (averaged)", "gp-sparse": "GP (inducing points)",
 	"convgnp-kvv": "ConvGNP (kvv)", "np-mean": "NP (mean summary)", "random": "Random search", "fnp": "FNP", "fnp-plus": "FNP+",
+	"knn": "Nearest neighbours", canvasModel: "ConvCNP",
 }
 
 // title returns how a row's model is printed.

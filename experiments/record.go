@@ -36,8 +36,9 @@ type Record struct {
 	Finished time.Time     `json:"finished,omitzero"`
 	Seconds  float64       `json:"seconds"` // Of wall-clock time, over all attempts.
 
-	Parameters int     `json:"parameters,omitzero"`
-	Scores     []Score `json:"scores"`
+	TrainingSize int     `json:"trainingSize,omitzero"` // The number of images, in a study of them.
+	Parameters   int     `json:"parameters,omitzero"`
+	Scores       []Score `json:"scores"`
 	// Series holds what the study's figures need, by name.
 	Series map[string][]float32 `json:"series,omitempty"`
 }

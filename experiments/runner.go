@@ -72,6 +72,11 @@ func (r Runner) Run(ctx context.Context, studies ...Study) error {
 		}
 	}
 	pending := slices.DeleteFunc(slices.Clone(attempts), func(a *attempt) bool { return !a.record.Finished.IsZero() })
+	for _, a := range all {
+		if !slices.Contains(pending, a) {
+			a.Run = nil // Data that jobs share must not outlive the last that runs.
+		}
+	}
 	var total float64
 	for _, a := range pending {
 		total += a.Cost
@@ -90,6 +95,7 @@ func (r Runner) Run(ctx context.Context, studies ...Study) error {
 			if err := a.run(ctx, r.Data, bar.Set); err != nil {
 				failures[i] = fmt.Errorf("%s %s: %w", a.record.Study, a.record.name(), err)
 			}
+			a.Run = nil
 			bar.Finish(failures[i])
 		}
 	}

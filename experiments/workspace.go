@@ -12,6 +12,7 @@ import (
 	"github.com/nplab/nplab/experiments/data"
 	"github.com/nplab/nplab/internal/parallel"
 	"github.com/nplab/nplab/np"
+	"github.com/nplab/nplab/np/nn"
 	"github.com/nplab/nplab/process"
 	"github.com/nplab/nplab/reports"
 )
@@ -61,7 +62,7 @@ func (w *Workspace) save() error {
 
 // Train builds and trains the job's model, and records its size and learning curve.
 func (w *Workspace) Train(ctx context.Context, recipe np.Recipe, source process.Source) (*np.Model, error) {
-	recipe.Training.Steps, recipe.Training.Seed = min(recipe.Training.Steps, w.limit), recipe.Training.Seed+uint64(w.record.Repeat)
+	recipe.Training.Steps, recipe.Training.Seed = w.adjust(recipe.Training.Steps, recipe.Training.Seed)
 	model, err := recipe.Build()
 	if err != nil {
 		return nil, err
@@ -70,18 +71,31 @@ func (w *Workspace) Train(ctx context.Context, recipe np.Recipe, source process.
 	if err != nil {
 		return nil, err
 	}
-	trainer.Checkpoint, trainer.SaveEvery = filepath.Join(w.dir, "model.safetensors"), saveEvery
-	trainer.Progress = func(h np.History) {
-		_ = w.advance(len(h.Loss), h.Config.Steps) // If the folder cannot be written, the checkpoint says so.
-	}
+	trainer.Checkpoint, trainer.SaveEvery = w.checkpoint(), saveEvery
+	trainer.Progress = func(h np.History) { w.follow(h.Loss, h.Config.Steps) }
 	if err := trainer.Run(ctx); err != nil {
 		return nil, err
 	}
-	w.record.Parameters = model.Params().Count()
-	steps, objective := reports.LearningCurve(model.History().Loss, 40)
+	w.keepTraining(model.Params(), model.History().Loss)
+	return model, nil
+}
+
+// adjust returns the steps and the seed of this run of the job.
+func (w *Workspace) adjust(steps int, seed uint64) (int, uint64) {
+	return min(steps, w.limit), seed + uint64(w.record.Repeat)
+}
+
+func (w *Workspace) checkpoint() string { return filepath.Join(w.dir, "model.safetensors") }
+
+func (w *Workspace) follow(loss []float32, steps int) {
+	_ = w.advance(len(loss), steps) // If the folder cannot be written, the checkpoint says so.
+}
+
+func (w *Workspace) keepTraining(params *nn.Params, loss []float32) {
+	w.record.Parameters = params.Count()
+	steps, objective := reports.LearningCurve(loss, 40)
 	w.Keep("curve/step", steps)
 	w.Keep("curve/objective", objective)
-	return model, nil
 }
 
 // Keep stores numbers in the record, for figures.

@@ -47,6 +47,14 @@ type Example struct {
 // Episode asks for the classes of the queries, given the support.
 type Episode struct{ Support, Queries []Example }
 
+// QueryImages returns the queries without their classes.
+func (e Episode) QueryImages() (images []Image) {
+	for _, query := range e.Queries {
+		images = append(images, query.Image)
+	}
+	return images
+}
+
 // EpisodeSource is to episodes what a [Source] is to tasks.
 type EpisodeSource interface {
 	Draw(rng *rand.Rand) (Episode, error)

@@ -17,7 +17,7 @@ var notInLabel = regexp.MustCompile(`[^A-Za-z0-9-]+`)
 
 func latexCell(e entry, published bool) string {
 	if e.Number == "" {
-		return ""
+		return latexText(e.Remark)
 	}
 	font := `\mathrm`
 	if e.Bold {

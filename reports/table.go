@@ -70,6 +70,7 @@ type Cell struct {
 
 	present bool
 	scores  []float64
+	remark  string
 }
 
 // Measured returns the mean of per-task scores with its Student-t interval. For
@@ -87,6 +88,9 @@ func Measured(scores []float64) Cell {
 
 // Given returns a cell with a known value, and an interval unless that is zero.
 func Given(value, ci95 float64) Cell { return Cell{Value: value, CI95: ci95, present: true} }
+
+// Remark returns a cell that holds text. CSV, which has only the numbers, leaves it out.
+func Remark(text string) Cell { return Cell{remark: text} }
 
 // N returns the number of scores behind the cell.
 func (c Cell) N() int { return len(c.scores) }
@@ -150,6 +154,7 @@ type entry struct {
 	Cell
 	Number, Interval string // Empty if there is none.
 	Bold             bool
+	Remark           string
 }
 
 func (t Table) layout() layout {
@@ -178,7 +183,7 @@ func (t Table) layout() layout {
 
 // format rounds a cell. A quoted one gains no zeros that its source did not print.
 func (c Cell) format(digits int, quoted bool) entry {
-	e := entry{Cell: c}
+	e := entry{Cell: c, Remark: c.remark}
 	if !c.present {
 		return e
 	}

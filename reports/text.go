@@ -48,7 +48,7 @@ var (
 )
 
 func (m markup) cell(e entry, published bool) string {
-	text := e.Number
+	text := e.Number + m.escape(e.Remark)
 	if e.Bold {
 		text = fmt.Sprintf(m.bold, text)
 	}

@@ -1,0 +1,160 @@
+package experiments
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/nplab/nplab/experiments/data"
+	"github.com/nplab/nplab/np/fewshot"
+	"github.com/nplab/nplab/reports"
+)
+
+var (
+	fewshotRows = []struct {
+		method       fewshot.Method
+		title, order string
+	}{
+		{fewshot.CNP, "CNP (our per-class decoder)", "O(n + m)"},
+		{fewshot.ConcatCNP, "CNP (concatenating)", "O(n + m)"},
+		{fewshot.Matching, "Matching Networks", "O(nm)"},
+		{fewshot.MANN, "MANN", "O(nm)"},
+	}
+	costSizes = []int{100, 1000, 10_000}
+)
+
+// timeClassifiers times each method on n embedded examples of five classes, and as many queries.
+func timeClassifiers(ctx context.Context, w *Workspace) error {
+	w.Stage(1)
+	for done, row := range fewshotRows {
+		m, err := fewshot.New(fewshot.Default(row.method))
+		if err != nil {
+			return err
+		}
+		seconds := make([]float64, len(costSizes))
+		for k, n := range costSizes {
+			n = min(n/5, w.limit) * 5
+			embeddings, labels, rng := make([][]float32, n), make([]int, n), data.Test.Rand("cost", n)
+			for i := range n {
+				for range m.Config().Filters {
+					embeddings[i] = append(embeddings[i], rng.Float32())
+				}
+				labels[i] = i % 5
+			}
+			elapsed, err := median(ctx, time.Duration(len(labels))*5*time.Microsecond, 1, func() error {
+				_, err := m.Decide(ctx, embeddings, labels, embeddings)
+				return err
+			})
+			if err != nil {
+				return err
+			}
+			seconds[k] = elapsed.Seconds()
+		}
+		w.Keep(string(row.method), seconds)
+		if err := w.advance(done+1, len(fewshotRows)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func fewshotReport(preset Preset, records Records) (tables []reports.Table, figures []reports.Figure, err error) {
+	learning := reports.Figure{Name: "fewshot-learning", Title: "Learning curves", Columns: 2, Aspect: 0.7,
+		Caption: "The log-probability of the right class in training. The models train on different numbers of classes, so their levels are not comparable."}
+	for _, dataset := range []string{"omniglot", "glyphs"} {
+		own := records.on(dataset)
+		if len(own) == 0 {
+			continue
+		}
+		table, err := accuracyTable(preset, own)
+		if err != nil {
+			return nil, nil, err
+		}
+		panel := reports.Panel{Title: datasetTitles[dataset]}
+		for i, r := range own {
+			panel.Series = append(panel.Series, reports.Series{Label: r.Model, Colour: reports.Colour(i), X: r.series("curve/step"), Y: r.series("curve/objective")})
+		}
+		tables, learning.Panels = append(tables, table), append(learning.Panels, panel)
+	}
+	learning.LabelAxes("Step", "Nats per query")
+	if r := records.Find("embeddings", "cost"); r != nil {
+		tables = append(tables, costTable(r))
+	}
+	return tables, []reports.Figure{learning}, nil
+}
+
+func accuracyTable(preset Preset, records Records) (reports.Table, error) {
+	dataset := records[0].Dataset
+	table := reports.Table{Name: "fewshot-" + dataset, Title: datasetTitles[dataset] + ": accuracy in %"}
+	for _, e := range fewshotSettings {
+		table.Columns = append(table.Columns, reports.Column{Title: fmt.Sprintf("%d-way %d-shot", e.Ways, e.Shots), Better: reports.Higher, Digits: 1})
+	}
+	table.Columns = append(table.Columns, reports.Column{Title: "Cost"})
+	ours := reports.Group{Title: "Trained here"}
+	for _, method := range fewshotRows {
+		row := reports.Row{Label: method.title}
+		for _, e := range fewshotSettings {
+			row.Cells = append(row.Cells, records.Cell(fewshotKey(dataset, method.method, e)))
+		}
+		row.Cells = append(row.Cells, reports.Remark(method.order))
+		ours.Rows = append(ours.Rows, row)
+	}
+	var budgets []string
+	var c classifying
+	for _, r := range records {
+		if err := r.decode(&c); err != nil {
+			return table, err
+		}
+		budgets = append(budgets, fmt.Sprintf("%s %d steps of %s with %d classes, %d weights", r.Model, c.Config.Steps, count(c.Config.Batch, "episode"), c.Episodes.Ways, r.Parameters))
+	}
+	departures := "Departures from the papers: the first row's decoder is ours, one perceptron that compares the query with each class mean; Matching Networks multiply their cosines by 20 " +
+		"and have no full-context embedding; MANN is tested on the same episodes as the others, with the query last, and not by its accuracy within a stream"
+	if preset != Paper {
+		departures += "; MANN and the concatenating CNP have four convolution blocks too, and MANN sharpens its cosines; mirror images are further training classes; the optimiser is Muon with Adam"
+	}
+	table.Groups, table.Notes = []reports.Group{ours}, []string{
+		fmt.Sprintf("Preset %s, one training seed. Each cell is the mean over the same %d episodes of new characters and their rotations, with two queries for each class, and its 95%% interval. "+
+			"Bold (or a star) marks the best and those that a paired t-test at 5%% does not tell from it.", preset, c.TestEpisodes),
+		"Batch normalisation uses statistics from training, so no query affects another. The cost is that of m queries on n examples.",
+		fmt.Sprintf("Budget, on %d characters with small distortions: %s.", records[0].TrainingSize/data.Drawings, strings.Join(budgets, "; ")),
+		departures + ".",
+	}
+	if dataset == "omniglot" {
+		published := []reports.Row{quoted("CNP", 95.3, 98.5, 89.9, 96.8), quoted("Matching Networks", 98.1, 98.9, 93.8, 98.5), quoted("MANN", 82.8, 94.9)}
+		published[2].Cells = append(published[2].Cells, reports.Cell{}, reports.Cell{})
+		for i := range published {
+			published[i].Cells = append(published[i].Cells, reports.Remark(fewshotRows[i+1].order))
+		}
+		table.Groups = append(table.Groups, reports.Group{Title: "Published", Role: reports.Published, Rows: published})
+		table.Notes = append(table.Notes, "Published rows are from Garnelo et al. (2018), Conditional Neural Processes, Table 2, whose 423 test characters are chosen at random. "+
+			"Ours are those of Vinyals et al. (2016), of alphabets that are new but for one.")
+	}
+	return table, nil
+}
+
+func costTable(r *Record) reports.Table {
+	table := reports.Table{Name: "fewshot-cost", Title: "Milliseconds to classify m = n embedded queries from n embedded examples", Groups: make([]reports.Group, 1), Notes: []string{
+		fmt.Sprintf("Medians for untrained models and five classes, on %s with %s. The exponent is the slope of log time against log n over the last step.",
+			r.Hardware.Processor, count(r.Hardware.Threads, "thread")),
+		"Embedding is left out: it is O(n + m) for every method, and at these sizes dearer than all but MANN's reading. " +
+			"MANN's memory stays at 128 slots here, so it forgets and its time is linear; to keep n examples it would need n slots.",
+	}}
+	for _, n := range costSizes {
+		table.Columns = append(table.Columns, reports.Column{Title: fmt.Sprint("n = ", n), Digits: 2})
+	}
+	table.Columns = append(table.Columns, reports.Column{Title: "Exponent", Digits: 1}, reports.Column{Title: "Cost"})
+	for _, method := range fewshotRows {
+		row, seconds := reports.Row{Label: method.title}, r.series(string(method.method))
+		if len(seconds) != len(costSizes) {
+			continue
+		}
+		for _, s := range seconds {
+			row.Cells = append(row.Cells, reports.Given(1000*s, 0))
+		}
+		row.Cells = append(row.Cells, reports.Given(math.Log10(seconds[2]/seconds[1]), 0), reports.Remark(method.order))
+		table.Groups[0].Rows = append(table.Groups[0].Rows, row)
+	}
+	return table
+}

@@ -1,0 +1,148 @@
+package experiments
+
+import (
+	"fmt"
+	"strings"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nplab/nplab/reports"
+)
+
+var imageModels = []string{"cnp", "np", "anp", "convcnp", "convnp"}
+
+func imagesReport(preset Preset, records Records) (tables []reports.Table, figures []reports.Figure, err error) {
+	likelihood := reports.Table{Name: "images-loglik", Title: "Log-likelihood per pixel, given 0 to 30% of the pixels at random"}
+	published, active := reports.Row{Label: title("cnp")}, activeFigure(records)
+	quotes := map[string]*reports.Row{"cnp": &published, "convcnp": {Label: title("convcnp")}, "convnp": {Label: title("convnp")}}
+	var columns []Key
+	var measured Records
+	for _, dataset := range []string{"mnist", "glyphs", "celeba"} {
+		own := records.on(dataset)
+		if len(own) == 0 {
+			continue
+		}
+		table, err := errorTable(preset, own)
+		if err != nil {
+			return nil, nil, err
+		}
+		tables, measured = append(tables, table), append(measured, own...)
+		likelihood.Columns = append(likelihood.Columns, reports.Column{Title: datasetTitles[dataset], Better: reports.Higher, Digits: 3})
+		columns = append(columns, Key{Dataset: dataset, Setting: shareSetting, Metric: "loglik"})
+		for model, row := range quotes {
+			var cell reports.Cell
+			if sum, ok := familyLogLikelihoods[dataset][model]; ok {
+				cell = reports.Given(sum/1024, 0)
+			}
+			row.Cells = append(row.Cells, cell)
+		}
+		figures = append(figures, pictureFigures(own)...)
+	}
+	likelihood.Groups = []reports.Group{
+		{Title: "Run here", Rows: records.Rows(columns, append([]string{"gp"}, imageModels...)...)},
+		{Title: "Published", Role: reports.Published, Rows: []reports.Row{*quotes["cnp"], *quotes["convcnp"], *quotes["convnp"]}},
+	}
+	likelihood.Notes, err = methodNotes(preset, measured, "test images")
+	likelihood.Notes = append(likelihood.Notes,
+		fmt.Sprintf("Every pixel is a target, colour channels are summed, and no deviation is below %v. The GP and the latent models are scored jointly, so they gain from correlations.", leastPixelSD),
+		"Published rows are single runs from Dubois, Gordon and Foong (2020), Neural Process Family, divided by 1024 pixels. There MNIST is enlarged to 32×32, "+
+			"CelebA is whole, training contexts are those of the test, and the ConvNP is scored with 32 prior samples.",
+		imageDepartures(preset))
+	return append([]reports.Table{likelihood}, tables...), append(figures, active), err
+}
+
+// familyLogLikelihoods are sums over an image, from the notebooks of Dubois, Gordon and
+// Foong (2020), Neural Process Family.
+var familyLogLikelihoods = map[string]map[string]float64{
+	"mnist":  {"cnp": 2062.8, "convcnp": 2628.2, "convnp": 2919.4},
+	"celeba": {"cnp": 2559.7, "convcnp": 4767.9, "convnp": 4858.8},
+}
+
+func imageDepartures(preset Preset) string {
+	text := "Departures from the papers: one model serves every column, and is trained on a mixture of random and ordered contexts of all sizes; " +
+		"the convolutional networks have no batch normalisation. "
+	if preset == Paper {
+		return text + "The CNP, NP and ANP have the sizes of Bruinsma et al. (2021), and all models its optimiser."
+	}
+	return text + "The networks are our compact ones, trained with Muon and Adam. Those without a grid see harmonics of the position and train on a random part of the targets."
+}
+
+// errorTable is the CNP paper's table for the records of one data set.
+func errorTable(preset Preset, records Records) (reports.Table, error) {
+	dataset := records[0].Dataset
+	table := reports.Table{Name: "images-" + dataset, Title: datasetTitles[dataset] + ": mean squared error over all pixels, by the number observed"}
+	var columns []Key
+	for _, s := range errorSettings {
+		heading := fmt.Sprint(strings.ToUpper(s.order[:1]), s.order[1:], " ", s.pixels)
+		table.Columns, columns = append(table.Columns, reports.Column{Title: heading, Better: reports.Lower, Digits: 4}), append(columns, s.key(dataset, ""))
+	}
+	table.Groups = []reports.Group{{Title: "Run here", Rows: records.Rows(columns, append([]string{"knn", "gp"}, imageModels...)...)}}
+	notes, err := methodNotes(preset, records, "test images")
+	table.Notes = append(notes,
+		fmt.Sprintf("Trained on %d images, with values from 0 to 1. Ordered contexts begin at the top left. A latent model's mean is over %d prior samples.", records[0].TrainingSize, meanSamples),
+		"The nearest neighbours are weighted by inverse squared distance, with k chosen for each column on validation images. The GP models each channel's difference from the mean "+
+			"training image with two Matérn kernels and white noise, fitted to training images by marginal likelihood.",
+		imageDepartures(preset))
+	if dataset != "celeba" {
+		table.Notes = append(table.Notes, "An image has only 784 pixels, so 1000 is all of them.")
+		return table, err
+	}
+	table.Groups = append(table.Groups, reports.Group{Title: "Published", Role: reports.Published, Rows: []reports.Row{
+		quoted(title("knn"), 0.215, 0.052, 0.007, 0.370, 0.273, 0.007),
+		quoted(title("gp"), 0.247, 0.137, 0.001, 0.257, 0.220, 0.002),
+		quoted(title("cnp"), 0.039, 0.016, 0.009, 0.057, 0.047, 0.021),
+	}})
+	found, _, _ := strings.Cut(records[0].Data, ",")
+	table.Notes = append(table.Notes, fmt.Sprintf("Published rows are from Garnelo et al. (2018), Conditional Neural Processes, Table 1. Ours had %s of CelebA's 202599 to draw on, "+
+		"cut to their central square and reduced to 32×32, so a part is only roughly comparable. Its licence keeps faces out of this report: "+
+		"a run leaves them in runs/%s/images/celeba-MODEL.pdf.", found, preset))
+	return table, err
+}
+
+// pictureFigures draws what the records of one set of grey images hold.
+func pictureFigures(records Records) (figures []reports.Figure) {
+	const side = 28
+	dataset := records[0].Dataset
+	add := func(name, heading, caption string, rows []reports.Completion) {
+		f := reports.Completions(rows...)
+		f.Name, f.Title, f.Caption = "images-"+dataset+"-"+name, datasetTitles[dataset]+": "+heading, caption
+		figures = append(figures, f)
+	}
+	var labels []string
+	for _, n := range digitContexts {
+		labels = append(labels, count(n, "pixel"))
+	}
+	var halves, canvases []reports.Completion
+	for _, model := range append(imageModels, canvasModel) {
+		if r := records.Find(dataset, model); r != nil {
+			add(model, "the "+title(model), "Blue pixels are unobserved. A latent model's samples are its mean images for three draws; the others' are independent noise.", r.completions("contexts", side, labels...))
+			halves, canvases = append(halves, r.completions("half", side, title(model))...), append(canvases, r.completions("canvas", 2*side, title(model))...)
+		}
+	}
+	add("half", "the lower half hidden", "Only a latent variable can make the missing half coherent.", halves)
+	add("canvas", "a larger canvas than in training", "Three characters on 56×56 pixels, of which a fifth are observed. Both models were trained on one character in 28×28: "+
+		"the ANP on centred ones, and the ConvCNP on shifted ones.", canvases)
+	return figures
+}
+
+func activeFigure(records Records) reports.Figure {
+	f, steps := reports.Figure{Name: "images-active", Title: "Choosing the next pixel", Aspect: 0.7}, floats.Span(make([]float64, activePixels+1), 0, activePixels)
+	for _, dataset := range []string{"mnist", "glyphs", "celeba"} {
+		panel := reports.Panel{Title: datasetTitles[dataset]}
+		for i, model := range activeModels {
+			var c completing
+			if r := records.Find(dataset, model); r != nil && r.decode(&c) == nil {
+				f.Caption = fmt.Sprintf("Observing the pixel with the largest predicted variance, against a random one. Means over %d test images.", c.activeImages())
+				panel.Series = append(panel.Series,
+					reports.Series{Label: title(model) + ", most uncertain", Colour: reports.Colour(i), X: steps, Y: r.series("active/uncertain")},
+					reports.Series{Label: title(model) + ", random", Colour: reports.Colour(i), Style: reports.Dashed, X: steps, Y: r.series("active/random")})
+			}
+		}
+		if panel.Series != nil {
+			f.Panels = append(f.Panels, panel)
+		}
+	}
+	f.Columns = max(len(f.Panels), 2)
+	f.LabelAxes("Pixels observed", "Mean squared error")
+	return f
+}
