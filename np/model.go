@@ -86,19 +86,7 @@ func (m *Model) History() History { return m.history }
 
 // conform checks a set against the model and returns it in the model's units.
 func (m *Model) conform(what string, set process.Set) (process.Set, error) {
-	if dx, dy := set.Dims(); len(set.X) > 0 && (dx != m.arch.XDim || dy != m.arch.YDim) {
-		return set, fmt.Errorf("np: %s: the model takes %d inputs and %d outputs, not %d and %d; set XDim and YDim", what, m.arch.XDim, m.arch.YDim, dx, dy)
-	}
-	set.XDim, set.YDim = m.arch.XDim, m.arch.YDim
-	if err := set.Check(); err != nil {
-		return set, fmt.Errorf("np: %s: %w", what, err)
-	}
-	if err := m.checkScaling(); err != nil {
-		return set, fmt.Errorf("np: %w", err)
-	}
-	set = set.Observed()
-	set.X, set.Y = m.Scaling.X.Apply(set.X), m.Scaling.Y.Apply(set.Y)
-	return set, nil
+	return m.appendConformed(process.Set{}, what, set)
 }
 
 func (m *Model) checkScaling() error {

@@ -80,6 +80,7 @@ type Trainer struct {
 	objective Objective
 	optimiser *nn.Optimiser
 	tasks     []scaledTask
+	memory    []taskMemory // One for each task.
 	losses    []float32
 	gradients [][]float32 // One for each shard of the batch.
 }
@@ -106,7 +107,7 @@ func NewTrainer(m *Model, source process.Source, config TrainConfig) (*Trainer, 
 	return &Trainer{
 		model: m, source: source, config: config, objective: objective,
 		optimiser: nn.NewOptimiser(config.Optimiser, m.params, config.Steps),
-		tasks:     make([]scaledTask, config.Batch), losses: make([]float32, config.Batch),
+		tasks:     make([]scaledTask, config.Batch), memory: make([]taskMemory, config.Batch), losses: make([]float32, config.Batch),
 	}, nil
 }
 
@@ -199,10 +200,10 @@ func (t *Trainer) gradient(step int) (loss float64, shards int, err error) {
 }
 
 func (t *Trainer) draw(step, i int) error {
-	rng := seed.Rand(t.config.Seed, seed.Key("training"), uint64(step), uint64(i))
+	rng := t.memory[i].generator(t.config.Seed, seed.Key("training"), uint64(step), uint64(i))
 	task, err := t.source.Draw(rng)
 	if err == nil {
-		t.tasks[i], err = t.model.prepare(task, t.objective, rng.Uint64())
+		t.tasks[i], err = t.memory[i].prepare(t.model, task, t.objective, rng.Uint64())
 	}
 	if err != nil {
 		return fmt.Errorf("task %d: %w", i+1, err)
