@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/nplab/nplab/internal/seed"
 	"github.com/nplab/nplab/process"
 )
 
@@ -34,15 +33,11 @@ func NewSketch(p process.Prediction, samples int) (Sketch, error) {
 	for i, variance := range s.SD {
 		s.SD[i] = math.Sqrt(variance)
 	}
-	source, rng := p.Signal(), seed.Rand(0, seed.Key("sketch"))
-	if !slices.ContainsFunc(source.Variance(), func(v float64) bool { return v > 0 }) {
-		source = p.Distribution
+	drawn, err := drawSamples(p, samples)
+	if err != nil {
+		return s, err
 	}
-	for range samples {
-		y, err := source.Sample(rng)
-		if err != nil {
-			return s, err
-		}
+	for _, y := range drawn {
 		s.Samples = append(s.Samples, sorted(y))
 	}
 	return s, nil
@@ -73,8 +68,12 @@ func (s Sketch) Panel(title string, truth *Sketch) Panel {
 	return Panel{Title: title, Series: append(series, Series{Label: "Context", Style: Dots, X: s.Context.X, Y: s.Context.Y})}
 }
 
-// Plot draws a prediction with its mean, 95% band, context and three samples.
+// Plot draws a prediction with its mean, 95% band, context and three samples. That
+// of an image is drawn as [PlotImages] does.
 func Plot(p process.Prediction) (Figure, error) {
+	if inputs, _ := p.Context.Dims(); inputs == 2 {
+		return PlotImages(p)
+	}
 	s, err := NewSketch(p, 3)
 	panel := s.Panel("", nil)
 	panel.XLabel, panel.YLabel = "x", "y"
