@@ -52,7 +52,7 @@ func (c cells) aligned(size int) cells {
 }
 
 // span returns the training grid along one axis.
-func (d *domain) span(task *scaledTask, axis, dim int) []cells {
+func (d *domain) span(task *scaledTask, axis, dim int) cells {
 	lo, hi := math.Inf(1), math.Inf(-1)
 	for _, x := range [][]float64{task.context.X, task.target.X} {
 		for i := axis; i < len(x); i += dim {
@@ -62,7 +62,7 @@ func (d *domain) span(task *scaledTask, axis, dim int) []cells {
 	if lo > hi {
 		lo, hi = 0, 0
 	}
-	return []cells{d.grid.cover(lo-d.grid.Margin, hi+d.grid.Margin).aligned(d.align)}
+	return d.grid.cover(lo-d.grid.Margin, hi+d.grid.Margin).aligned(d.align)
 }
 
 // windows returns the cells within pad steps of a target, along one axis. They
@@ -92,8 +92,8 @@ func count(ranges []cells) (n float64) {
 	return n
 }
 
-func (d Discretisation) axis(ranges []cells) []float64 {
-	axis := make([]float64, 0, int(count(ranges)))
+func (d Discretisation) axis(m *nn.Machine, ranges []cells) []float64 {
+	axis := m.NewAxis(int(count(ranges)))[:0]
 	for _, r := range ranges {
 		for i := range int(r.hi-r.lo) + 1 {
 			axis = append(axis, (r.lo+float64(i))/d.PointsPerUnit)
@@ -126,12 +126,14 @@ func (b *batch) addGrid(points *nn.Points, d *domain, task *scaledTask) error {
 	windowed := b.windowed && d.reach != nn.Unbounded
 	pad, half, keep := d.view(b.weights, windowed)
 	var ranges [2][]cells
+	var spans [2]cells
 	size := 1.0
 	for axis := range b.xDim {
 		if windowed {
 			ranges[axis] = d.windows(task.target.X, axis, b.xDim, pad)
 		} else {
-			ranges[axis] = d.span(task, axis, b.xDim)
+			spans[axis] = d.span(task, axis, b.xDim)
+			ranges[axis] = spans[axis : axis+1]
 		}
 		size *= count(ranges[axis])
 		if r := ranges[axis]; len(r) > 0 && !(max(-r[0].lo, r[len(r)-1].hi) < 1<<48) {
@@ -151,11 +153,11 @@ func (b *batch) addGrid(points *nn.Points, d *domain, task *scaledTask) error {
 	case size > maxCells:
 		return fmt.Errorf("the prediction needs a grid of %.0f cells, past the limit of %d; ask for fewer or closer inputs at a time", size, maxCells)
 	case d.kind == onPairs:
-		points.AddPairs(d.grid.axis(ranges[0]), half, keep)
+		points.AddPairs(d.grid.axis(&b.machine, ranges[0]), half, keep)
 	case b.xDim == 1:
-		points.AddGrid(d.grid.axis(ranges[0]))
+		points.AddGrid(d.grid.axis(&b.machine, ranges[0]))
 	default:
-		points.AddGrid(d.grid.axis(ranges[0]), d.grid.axis(ranges[1]))
+		points.AddGrid(d.grid.axis(&b.machine, ranges[0]), d.grid.axis(&b.machine, ranges[1]))
 	}
 	return nil
 }

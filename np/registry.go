@@ -27,6 +27,7 @@ var kinds = struct {
 	"Attention":             AttentionCoder{},
 	"SetConv":               SetConvCoder{},
 	"Pixels":                PixelsCoder{},
+	"Moments":               MomentsCoder{},
 	"PairSetConv":           PairSetConvCoder{},
 	"CovarianceRoot":        CovarianceRootCoder{},
 	"CNN":                   CNNCoder{},
