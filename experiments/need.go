@@ -57,8 +57,8 @@ func (r Runner) supply(ctx context.Context, attempts []*attempt) (runnable []*at
 		if a.Needs != nil {
 			a.record.Data = found[a.Needs.Name].identity
 		}
-		if a.InsteadOf != nil && !slices.Contains(standIns, a.Dataset) {
-			standIns = append(standIns, a.Dataset)
+		if a.InsteadOf != nil {
+			a.record.Data, standIns = "instead of "+a.InsteadOf.Name, append(standIns, a.Dataset)
 		}
 		runnable = append(runnable, a)
 	}
@@ -73,7 +73,7 @@ func (r Runner) supply(ctx context.Context, attempts []*attempt) (runnable []*at
 		notice = "Going on without " + strings.Join(missing, ". Without ") + "."
 	}
 	if standIns != nil {
-		notice = "Running on the built-in " + strings.Join(standIns, " and ") + " in place of real data. " + notice
+		notice = "Running on the built-in " + strings.Join(slices.Compact(standIns), " and ") + " in place of real data. " + notice
 	}
 	return runnable, notice, err
 }

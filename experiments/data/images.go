@@ -7,7 +7,6 @@ import (
 	"image"
 	"io"
 	"io/fs"
-	"os"
 
 	"golang.org/x/image/draw"
 
@@ -105,21 +104,16 @@ func (s Store) Images(ctx context.Context, name string) (ImageSet, error) {
 	return found.Load(ctx, 0)
 }
 
-// fetchAll returns the paths of some files, and a digest of their content.
-func (s Store) fetchAll(ctx context.Context, remotes []Remote) (paths []string, identity string, err error) {
+// fetchAll returns the paths of some files, and a digest of what describe writes of each.
+func (s Store) fetchAll(ctx context.Context, remotes []Remote, describe func(digest io.Writer, path string) error) (paths []string, identity string, err error) {
 	digest := sha256.New()
 	for _, r := range remotes {
 		path, err := s.Fetch(ctx, r)
 		if err != nil {
 			return nil, "", err
 		}
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, "", err
-		}
-		_, err = io.Copy(digest, file)
-		if _ = file.Close(); err != nil { // It has only been read.
-			return nil, "", err
+		if err := describe(digest, path); err != nil {
+			return nil, "", damaged(path, err)
 		}
 		paths = append(paths, path)
 	}

@@ -36,7 +36,14 @@ const (
 
 // findMNIST holds out the last twelfth of the training images for validation.
 func (s Store) findMNIST(ctx context.Context) (ImageFiles, error) {
-	paths, identity, err := s.fetchAll(ctx, mnistFiles)
+	paths, identity, err := s.fetchAll(ctx, mnistFiles, func(digest io.Writer, path string) error {
+		file, err := os.Open(path)
+		if err == nil {
+			_, err = io.Copy(digest, file)
+			_ = file.Close() // It has only been read.
+		}
+		return err
+	})
 	return ImageFiles{identity, func(context.Context, int) (ImageSet, error) {
 		training, err := readDigits(paths[0], paths[1])
 		if err != nil {

@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	_ "image/png" // Omniglot's format.
+	"io"
 	"io/fs"
 	"path"
 	"slices"
+	"strings"
 )
 
 // Drawings is the number of images of each character in Omniglot and glyphs.
@@ -35,7 +37,7 @@ func (s Store) findOmniglot(ctx context.Context) (ImageFiles, error) {
 			"https://github.com/brendenlake/omniglot/raw/master/python/" + a.name + ".zip",
 		}})
 	}
-	paths, identity, err := s.fetchAll(ctx, remotes)
+	paths, identity, err := s.fetchAll(ctx, remotes, listChecksums)
 	return ImageFiles{identity, func(ctx context.Context, _ int) (ImageSet, error) {
 		var lists [2][]picture
 		for i, a := range omniglotArchives {
@@ -55,6 +57,23 @@ func (s Store) findOmniglot(ctx context.Context) (ImageFiles, error) {
 		}
 		return all.asCharacters(), err
 	}}, err
+}
+
+// listChecksums describes an archive by its pictures, so that packing it anew changes nothing.
+func listChecksums(digest io.Writer, path string) error {
+	archive, err := zip.OpenReader(path)
+	if err != nil {
+		return err
+	}
+	var lines []string
+	for _, f := range archive.File {
+		if strings.HasPrefix(f.Name, "images_") && strings.HasSuffix(f.Name, ".png") {
+			lines = append(lines, fmt.Sprint(f.Name, " ", f.CRC32))
+		}
+	}
+	slices.Sort(lines)
+	_, _ = fmt.Fprintln(digest, lines) // A hash never fails.
+	return archive.Close()
 }
 
 func listDrawings(archive fs.FS, from, folder string, characters int) (pictures []picture, err error) {

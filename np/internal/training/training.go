@@ -12,6 +12,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/nplab/nplab/internal/progress"
 	"github.com/nplab/nplab/np/internal/checkpoint"
 	"github.com/nplab/nplab/np/nn"
 )
@@ -138,6 +139,8 @@ func (r Run) Finish(ctx context.Context) error {
 		}
 		if r.Loss = append(r.Loss, loss); r.Progress != nil {
 			r.Progress(r.Loss, r.Steps)
+		} else {
+			progress.WatcherOf(ctx)(progress.Training{Model: r.Model, Name: r.Kind, Loss: r.Loss, Steps: r.Steps})
 		}
 	}
 }
