@@ -13,6 +13,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/nplab/nplab/internal/compute"
+	"github.com/nplab/nplab/internal/parallel"
 	"github.com/nplab/nplab/process"
 )
 
@@ -60,9 +61,17 @@ func checkExact(n int) error {
 // covariance sets the upper triangle of dst to k(x, x).
 func covariance(dst compute.Matrix[float64], k Kernel, x []float64) {
 	dim := len(x) / max(dst.Rows, 1)
+	if dst.Rows >= 256 {
+		covarianceInParallel(dst, k, x, dim)
+		return
+	}
 	for i := range dst.Rows {
 		k.Row(dst.Row(i)[i:], x[i*dim:(i+1)*dim], x[i*dim:])
 	}
+}
+
+func covarianceInParallel(dst compute.Matrix[float64], k Kernel, x []float64, dim int) {
+	parallel.Each(dst.Rows, func(i int) { k.Row(dst.Row(i)[i:], x[i*dim:(i+1)*dim], x[i*dim:]) })
 }
 
 // crossCovariance sets dst to k(a, b).

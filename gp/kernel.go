@@ -77,10 +77,16 @@ func (k scaled) Row(dst, x, xs []float64) {
 func (k scaled) AddGrad(grad, weights, x, xs []float64) {
 	s := compute.Borrow()
 	defer s.Return()
-	row := s.F64.Take(len(weights))
-	k.Row(row, x, xs)
+	row, scaledWeights := s.F64.Take(len(weights)), floats.ScaleTo(s.F64.Take(len(weights)), k.variance, weights)
+	if r, ok := k.kernel.(radial); ok && r.profile == (eq{}) { // Its slopes are its values.
+		r.Row(row, x, xs)
+		r.addGrad(grad[1:], scaledWeights, row, x, xs)
+	} else {
+		k.kernel.Row(row, x, xs)
+		k.kernel.AddGrad(grad[1:], scaledWeights, x, xs)
+	}
+	floats.Scale(k.variance, row)
 	grad[0] += floats.Dot(row, weights)
-	k.kernel.AddGrad(grad[1:], floats.ScaleTo(row, k.variance, weights), x, xs)
 }
 
 func (k scaled) Hyperparameters() []Hyperparameter {

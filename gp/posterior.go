@@ -27,6 +27,11 @@ type Posterior struct {
 // Condition returns the exact posterior, in O(n³) time and O(n²) memory for up
 // to [process.MaxJoint] points. An empty set gives the prior.
 func (p Process) Condition(observed process.Set) (*Posterior, error) {
+	return p.condition(observed, compute.Aligned[float64])
+}
+
+// condition keeps the factor in memory from take, whose values may be arbitrary.
+func (p Process) condition(observed process.Set, take func(n int) []float64) (*Posterior, error) {
 	data, err := p.usable(observed)
 	if err != nil {
 		return nil, err
@@ -35,7 +40,7 @@ func (p Process) Condition(observed process.Set) (*Posterior, error) {
 	if err := checkExact(n); err != nil {
 		return nil, err
 	}
-	post := &Posterior{prior: p, data: data.Union(process.Set{}), u: compute.View(make([]float64, n*n), n, n)}
+	post := &Posterior{prior: p, data: data.Union(process.Set{}), u: compute.View(take(n*n), n, n)}
 	if post.jitter, err = factorise(post.u, p.Kernel, data.X, p.NoiseVariance); err != nil {
 		return nil, err
 	}

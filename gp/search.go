@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/optimize"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/nplab/nplab/internal/compute"
 	"github.com/nplab/nplab/internal/parallel"
 	"github.com/nplab/nplab/internal/seed"
 	"github.com/nplab/nplab/process"
@@ -146,7 +147,9 @@ func (f fitting) evaluate(grad, u []float64) candidate {
 	last := len(u) - 1
 	c := candidate{Process{f.start.Kernel.With(values[:last]), values[last], f.start.Mean}, math.Inf(1)}
 	clear(grad)
-	posterior, err := c.process.Condition(f.data)
+	s := compute.Borrow()
+	defer s.Return()
+	posterior, err := c.process.condition(f.data, s.F64.Take)
 	if err != nil || math.IsNaN(posterior.logEvidence) {
 		return c
 	}

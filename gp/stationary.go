@@ -77,9 +77,13 @@ func (k radial) AddGrad(grad, weights, x, xs []float64) {
 	defer s.Return()
 	slopes := k.distances(s.F64.Take(len(weights)), x, xs)
 	k.profile.slope(slopes)
+	k.addGrad(grad, weights, slopes, x, xs)
+}
+
+func (k radial) addGrad(grad, weights, slopes, x, xs []float64) {
 	for d, v := range x {
 		var sum float64
-		for j, slope := range slopes {
+		for j, slope := range slopes[:len(weights)] {
 			u := v - xs[j*len(x)+d]
 			sum += weights[j] * slope * u * u
 		}

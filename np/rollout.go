@@ -68,22 +68,29 @@ type rollOut struct {
 	*program
 	grids, step *batch // The first holds what is kept.
 	incremental *nn.Incremental
+	changing    []int // The positions of its inputs that are off the grids.
 	latest      [1]scaledTask
 }
 
 // start lays out empty grids for a task.
 func (r *rollOut) start(task scaledTask, settings runSettings) error {
-	switch err := r.feed(r.grids, []scaledTask{task}, settings, nil); {
+	switch err := r.place(r.grids, []scaledTask{task}, settings, true); {
 	case errors.Is(err, errCrowded):
 		return errors.ErrUnsupported
 	case err != nil:
 		return fmt.Errorf("np: %w", err)
 	}
+	for i, feed := range r.feeds {
+		if r.Uses(i) {
+			r.grids.inputs[i] = feed(r.grids)
+		}
+	}
 	context := slices.IndexFunc(r.domains, func(d *domain) bool { return d.kind == scattered && d != r.targets.domain })
-	r.incremental = r.grids.machine.NewIncremental(r.Program, r.grids.inputs, r.grids.points[context], r.grids.points[r.targets.id])
+	r.incremental = r.grids.machine.NewIncremental(r.Program, r.grids.inputs, r.grids.points[context], r.grids.points[r.targets.id], &r.step.machine)
 	if r.incremental == nil {
 		return errors.ErrUnsupported
 	}
+	r.changing = r.incremental.Inputs()
 	return nil
 }
 
@@ -99,24 +106,20 @@ func (r *rollOut) outgrown(task *scaledTask) bool {
 	return false
 }
 
-// feed sets a batch's inputs for one task, but for those on grids that are kept already.
-func (r *rollOut) feed(b *batch, task []scaledTask, settings runSettings, kept *nn.Incremental) error {
+// place empties a batch, and gives it the points of one task. Grids are left empty
+// unless they are asked for.
+func (r *rollOut) place(b *batch, task []scaledTask, settings runSettings, grids bool) error {
 	b.machine.Reset()
 	b.wiring, b.runSettings, b.tasks, b.weights = r.wiring, settings, task, r.params.Weights()
 	b.points, b.inputs = b.points[:0], slices.Grow(b.inputs[:0], len(r.feeds))[:len(r.feeds)]
 	for _, d := range r.domains {
 		points := b.machine.NewPoints()
 		if b.points = append(b.points, points); d.kind == scattered {
-			points.AddScattered(d.set(&b.tasks[0]).X, b.xDim)
-		} else if kept == nil {
-			if err := b.addGrid(points, d, &b.tasks[0]); err != nil {
+			points.AddScattered(d.set(&task[0]).X, b.xDim)
+		} else if grids {
+			if err := b.addGrid(points, d, &task[0]); err != nil {
 				return err
 			}
-		}
-	}
-	for i, feed := range r.feeds {
-		if r.Uses(i) && (kept == nil || !kept.OnGrid(i)) {
-			b.inputs[i] = feed(b)
 		}
 	}
 	return nil
@@ -126,10 +129,13 @@ func (r *rollOut) feed(b *batch, task []scaledTask, settings runSettings, kept *
 // parameters at its targets.
 func (r *rollOut) advance(task scaledTask) ([][]float64, error) {
 	r.latest[0] = task
-	if err := r.feed(r.step, r.latest[:], runSettings{samples: 1}, r.incremental); err != nil {
+	if err := r.place(r.step, r.latest[:], runSettings{samples: 1}, false); err != nil {
 		return nil, fmt.Errorf("np: %w", err)
 	}
-	outputs, err := r.incremental.Run(&r.step.machine, r.step.inputs)
+	for _, i := range r.changing {
+		r.step.inputs[i] = r.feeds[i](r.step)
+	}
+	outputs, err := r.incremental.Run(r.step.inputs)
 	if err != nil {
 		return nil, fmt.Errorf("np: %w", err)
 	}

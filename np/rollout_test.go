@@ -1,10 +1,12 @@
 package np
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -70,16 +72,32 @@ func TestRollOutEqualsOnePassPerTarget(t *testing.T) {
 	}
 }
 
-// BenchmarkRollOut compares the roll-out with one pass per target, over the whole
-// training grid and over the window that one target can see.
+// fullPass makes each prediction need the whole grid between some targets.
+type fullPass struct {
+	process.Predictor
+	targets []float64
+}
+
+func (p fullPass) Predict(ctx context.Context, observed process.Set, x []float64) (process.Prediction, error) {
+	ends := []float64{slices.Min(p.targets), slices.Max(p.targets)}
+	prediction, err := p.Predictor.Predict(ctx, observed, append(ends, x...))
+	prediction.Distribution = process.Independent{Means: prediction.Mean()[2:], NoiseVariance: prediction.Variance()[2:]}
+	return prediction, err
+}
+
+// BenchmarkRollOut compares the roll-out with one pass per target: over the whole
+// training grid, and over only the cells that the target can see.
 func BenchmarkRollOut(b *testing.B) {
-	for _, size := range []Size{Paper, Compact} {
-		m := must(must(Named("convcnp", Spec{Size: size})).Architecture.Build(1))
-		task := scatteredTask(seed.Rand(1), m, 25, 50, 2)
+	for _, c := range []struct {
+		size    Size
+		targets int // With half as many context points, on 4 units for every 50.
+	}{{Paper, 50}, {Paper, 200}, {Compact, 50}, {Compact, 200}} {
+		m, size := must(must(Named("convcnp", Spec{Size: c.size})).Architecture.Build(1)), fmt.Sprint(c.size, c.targets)
+		task := scatteredTask(seed.Rand(1), m, c.targets/2, c.targets, float64(c.targets)/25)
 		for _, way := range []struct {
 			name      string
 			predictor process.Predictor
-		}{{"full", passByPass{m.With(Options{TrainingGrid: true})}}, {"window", passByPass{m}}, {"incremental", m}} {
+		}{{"full", fullPass{m.With(Options{TrainingGrid: true}), task.Target.X}}, {"cone", passByPass{m}}, {"incremental", m}} {
 			a, rng := process.Autoregressive{Predictor: way.predictor}, seed.Rand(2)
 			b.Run(fmt.Sprint(size, "/score/", way.name), func(b *testing.B) {
 				for b.Loop() {

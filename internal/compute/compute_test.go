@@ -299,6 +299,7 @@ func TestCholeskyMatchesGonum(t *testing.T) {
 			// At a residual of zero the gradient is −Σ⁻¹/2.
 			dCov, identity := symmetric.clone(), symmetric.clone()
 			LogNormalGrad(new(Scratch), dCov, u, make([]float64, n))
+			mirror(dCov)
 			Product(identity, -2, symmetric, dCov)
 			checkClose(t, "inverse", identity.Data, dCov.fill(func(i, j int) float64 { return max(1-math.Abs(float64(i-j)), 0) }).Data, 1e-10)
 		}

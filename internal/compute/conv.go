@@ -65,7 +65,9 @@ func NewConv(s *Scratch, shape ConvShape, backward bool) Conv {
 	return c
 }
 
-func (c *Conv) load(x []float32) { Copy(c.input.image(c.Height, c.Width), View(x, c.Height, c.Width*c.In)) }
+func (c *Conv) load(x []float32) {
+	Copy(c.input.image(c.Height, c.Width), View(x, c.Height, c.Width*c.In))
+}
 
 // Forward sets z, which has Pitch rows for each row of the output, to the filtered x.
 func (c *Conv) Forward(z Matrix[float32], x []float32, filters Matrix[float32]) {

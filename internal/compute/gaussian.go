@@ -17,20 +17,29 @@ func AddGram(s *Scratch, dst, root Matrix[float64]) {
 
 // LogNormalGrad follows LogNormal, which left U⁻ᵀr in white. It overwrites white
 // with α = Σ⁻¹r, the gradient of the log-density with respect to the mean, and
-// sets dCov to the one with respect to Σ, which is (ααᵀ − Σ⁻¹)/2.
+// sets the upper triangle of dCov to the one with respect to Σ, (ααᵀ − Σ⁻¹)/2.
 func LogNormalGrad(s *Scratch, dCov, u Matrix[float64], white []float64) {
 	defer s.Release(s.Mark())
 	n := u.Rows
 	BackSolve(u, View(white, n, 1))
 	root := inverseRoot(s, u)
-	dCov.Clear()
-	addLowerProductT(dCov, -0.5, root, root, true)
 	for i := range n {
-		for j, v := range dCov.Row(i)[i:] {
-			dCov.Data[(i+j)*dCov.Stride+i] = v
+		clear(dCov.Row(i)[i/lowerStrip*lowerStrip:])
+	}
+	addLowerProductT(dCov, -0.5, root, root, true)
+	for i := 0; i < n; i += lowerStrip {
+		k := min(i+lowerStrip, n)
+		AddProduct(dCov.Slice(i, k, i, n), 0.5, View(white[i:], k-i, 1), View(white[i:], 1, n-i))
+	}
+}
+
+// mirror copies the upper triangle of m to the lower.
+func mirror(m Matrix[float64]) {
+	for i := range m.Rows {
+		for j, v := range m.Row(i)[i:] {
+			m.Data[(i+j)*m.Stride+i] = v
 		}
 	}
-	AddProduct(dCov, 0.5, View(white, n, 1), View(white, 1, n))
 }
 
 // inverseRoot returns U⁻ᵀ.

@@ -51,6 +51,7 @@ func (j Joint) dense(s *Scratch, cov Matrix[float64], gradient bool) float64 {
 	logDensity := LogNormal(u, j.Residual)
 	if gradient {
 		LogNormalGrad(s, cov, u, j.Residual)
+		mirror(cov)
 		for i := range j.Noise {
 			j.Noise[i] = *cov.At(i, i)
 		}

@@ -8,13 +8,17 @@ const (
 	strip = 48
 	// panel is the side of the tiles of a large update: whole tiles of every kernel.
 	panel = 96
+	// lowerStrip is the width of the products with a triangular matrix.
+	lowerStrip = 32
+	// largeProduct is the number of multiplications that repays calling other cores.
+	largeProduct = 1 << 23
 )
 
 // subtractProductT subtracts aᵀ·b from c. If upper is set, it may skip what is below
 // the diagonal.
 func subtractProductT(c, a, b Matrix[float64], upper bool) {
 	switch {
-	case min(c.Rows, c.Cols) >= panel && c.Rows*c.Cols*a.Rows >= 1<<23:
+	case min(c.Rows, c.Cols) >= panel && c.Rows*c.Cols*a.Rows >= largeProduct:
 		subtractInPanels(c, a, b, upper)
 	case upper:
 		for i := 0; i < c.Rows; i += strip {
@@ -61,15 +65,27 @@ func subtractInPanels(c, a, b Matrix[float64], upper bool) {
 // addLowerProductT adds alpha·aᵀ·l to c for a lower-triangular l, without multiplying
 // most of its zeros. If upper is set, it may skip what is below the diagonal.
 func addLowerProductT(c Matrix[float64], alpha float64, a, l Matrix[float64], upper bool) {
-	const width = 32
-	for j, n := 0, l.Rows; j < n; j += width {
-		k, rows := min(j+width, n), c.Rows
-		if upper {
-			rows = k
-		}
-		for p := j; p < n; p = roundUp(p+1, blockDepth) { // The blocks of the full product.
-			end := min(roundUp(p+1, blockDepth), n)
-			AddProductT(c.Slice(0, rows, j, k), alpha, a.Slice(p, end, 0, rows), l.Slice(p, end, j, k))
-		}
+	if c.Rows*l.Rows*l.Rows >= largeProduct {
+		addStripsInParallel(c, alpha, a, l, upper)
+		return
+	}
+	for j := 0; j < l.Rows; j += lowerStrip {
+		addStrip(c, alpha, a, l, upper, j)
+	}
+}
+
+func addStripsInParallel(c Matrix[float64], alpha float64, a, l Matrix[float64], upper bool) {
+	parallel.Each((l.Rows+lowerStrip-1)/lowerStrip, func(i int) { addStrip(c, alpha, a, l, upper, i*lowerStrip) })
+}
+
+// addStrip is addLowerProductT for a strip of columns, from j on.
+func addStrip(c Matrix[float64], alpha float64, a, l Matrix[float64], upper bool, j int) {
+	k, rows := min(j+lowerStrip, l.Rows), c.Rows
+	if upper {
+		rows = k
+	}
+	for p := j; p < l.Rows; p = roundUp(p+1, blockDepth) { // The blocks of the full product.
+		end := min(roundUp(p+1, blockDepth), l.Rows)
+		AddProductT(c.Slice(0, rows, j, k), alpha, a.Slice(p, end, 0, rows), l.Slice(p, end, j, k))
 	}
 }

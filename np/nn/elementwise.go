@@ -164,6 +164,12 @@ func (k quotient) forward(m *Machine, in []Tensor) Tensor {
 	out.each(func(task, sample int) {
 		y := out.block(task, sample)
 		x, by, step := in[0].spread(task, sample, y.Rows), in[1].spread(task, sample, y.Rows), min(in[1].Cols-1, 1)
+		if y.Cols == 1 && x.Stride == 1 && by.Stride == 1 {
+			for i := range y.Data {
+				y.Data[i] = x.Data[i] / (by.Data[i] + k.epsilon)
+			}
+			return
+		}
 		for i := range y.Rows {
 			row, xs, divisors := y.Data[i*y.Stride:][:y.Cols], x.Data[i*x.Stride:], by.Data[i*by.Stride:]
 			for j := range row {

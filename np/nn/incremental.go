@@ -18,14 +18,16 @@ type Incremental struct {
 	program *Program
 	machine *Machine
 	layers  []*layer // By slot; nil off the grids.
+	inputs  [][2]int // The position and the slot of each that changes.
 }
 
 // layer is a tensor on a grid.
 type layer struct {
 	Tensor
-	step  *step  // Nil for an input.
-	stale []byte // For each cell, 1 or 0.
-	dirty box    // The cells that can see the latest point.
+	step    *step    // Nil for an input.
+	sources []*layer // The step's inputs on the grid.
+	stale   []byte   // For each cell, 1 or 0.
+	dirty   box      // The cells that can see the latest point.
 }
 
 // box is a rectangle of cells.
@@ -46,18 +48,21 @@ func (b box) union(c box) box {
 // NewIncremental starts with no data. The inputs are those of a run with one task
 // and one sample, which lie at the data, at the queries or on grids. It keeps those
 // on grids, and takes its layers from m, so m must not be reset while it is in use.
+// It runs on the other machine, which may be reset between runs but run nothing else.
 // It returns nil if the program is not of the kind that it serves.
-func (m *Machine) NewIncremental(p *Program, inputs []Tensor, data, queries *Points) *Incremental {
-	inc := &Incremental{program: p, layers: make([]*layer, p.slots)}
+func (m *Machine) NewIncremental(p *Program, inputs []Tensor, data, queries *Points, other *Machine) *Incremental {
+	inc := &Incremental{program: p, machine: other, layers: make([]*layer, p.slots)}
 	isGrid := func(at *Points) bool { return at != nil && at.tasks[0].axes[1] != nil && !at.tasks[0].pairs }
-	m.load(p, inputs)
+	other.load(p, inputs)
 	where := make([]*Points, p.slots) // Nil for what never changes.
-	for _, slot := range p.inputs {
-		t := m.slots[slot]
+	for position, slot := range p.inputs {
+		t := inputs[position]
 		if where[slot] = t.Points; isGrid(t.Points) && t.Samples == 1 {
 			inc.layers[slot] = &layer{Tensor: t}
 		} else if t.Points != data && t.Points != queries {
 			return nil
+		} else {
+			inc.inputs = append(inc.inputs, [2]int{position, slot})
 		}
 	}
 	for i := range p.steps {
@@ -72,8 +77,13 @@ func (m *Machine) NewIncremental(p *Program, inputs []Tensor, data, queries *Poi
 				clear(l.Data)
 			} else {
 				l.stale = bytes.Repeat([]byte{1}, at.total)
+				for _, slot := range s.in {
+					if source := inc.layers[slot]; source != nil {
+						l.sources = append(l.sources, source)
+					}
+				}
 			}
-			inc.layers[s.out[0]] = l
+			inc.layers[s.out[0]], other.slots[s.out[0]] = l, l.Tensor
 		}
 	}
 	if slices.ContainsFunc(p.outputs, func(slot int) bool { return where[slot] != queries }) {
@@ -101,24 +111,22 @@ func resultPoints(s *step, where []*Points, data, queries *Points) (at *Points, 
 	return at, true
 }
 
-// OnGrid reports whether Run ignores the input at the given position, because it has
-// kept the first.
-func (inc *Incremental) OnGrid(input int) bool {
-	return inc.program.Uses(input) && inc.layers[inc.program.inputs[input]] != nil
+// Inputs returns the positions of the inputs that Run reads: those off the grids.
+func (inc *Incremental) Inputs() (positions []int) {
+	for _, input := range inc.inputs {
+		positions = append(positions, input[0])
+	}
+	return positions
 }
 
 // Run adds the data in the inputs to those of earlier runs, and returns the outputs
-// at the queries. m is another machine than the one that made inc.
-func (inc *Incremental) Run(m *Machine, inputs []Tensor) (outputs []Tensor, err error) {
+// at the queries.
+func (inc *Incremental) Run(inputs []Tensor) (outputs []Tensor, err error) {
 	running := "reading the inputs"
 	defer report(&running, &err)
-	p := inc.program
-	inc.machine = m
-	m.load(p, inputs)
-	for slot, l := range inc.layers {
-		if l != nil {
-			m.slots[slot] = l.Tensor
-		}
+	p, m := inc.program, inc.machine
+	for _, input := range inc.inputs {
+		m.slots[input[1]] = inputs[input[0]]
 	}
 	// Reads come after all that they depend on, so by then it has been marked.
 	for i := range p.steps {
@@ -128,19 +136,42 @@ func (inc *Incremental) Run(m *Machine, inputs []Tensor) (outputs []Tensor, err 
 		k, moves := s.kernel.(setConv)
 		switch l := inc.layers[s.out[0]]; {
 		case l != nil && moves:
-			in := m.collect(s.in)
-			k.add(m, in, l.Tensor)
-			l.dirty = k.covered(in[0].Points, l.Points, in[1].Data)
+			inc.write(l, k)
 		case l != nil:
 			inc.invalidate(l)
 		default:
 			if moves {
-				inc.refresh(s.in[0], k.covered(m.slots[s.in[2]].Points, m.slots[s.in[0]].Points, m.slots[s.in[1]].Data))
+				inc.refresh(inc.layers[s.in[0]], k.covered(m.slots[s.in[2]].Points, m.slots[s.in[0]].Points, m.slots[s.in[1]].Data))
 			}
 			m.slots[s.out[0]] = s.kernel.forward(m, m.collect(s.in))
 		}
 	}
 	return m.collect(p.outputs), nil
+}
+
+// write adds the new data to a layer. Among other points the tails of their bumps are
+// lost to rounding, so only the cells that do change count as dirty.
+func (inc *Incremental) write(l *layer, k setConv) {
+	in, width := inc.machine.collect(l.step.in), l.Points.tasks[0].shape.Cols
+	b := k.covered(in[0].Points, l.Points, in[1].Data)
+	row := func(i int) []float32 { return l.Data[(i*width+b.cols.lo)*l.Cols : (i*width+b.cols.hi)*l.Cols] }
+	before := inc.machine.scratch.Matrix(b.rows.len(), b.cols.len()*l.Cols)
+	for i := range before.Rows {
+		copy(before.Row(i), row(b.rows.lo+i))
+	}
+	k.add(inc.machine, in, l.Tensor)
+	l.dirty = box{}
+	for i := b.rows.lo; i < b.rows.hi; i++ {
+		old, now := before.Row(i-b.rows.lo), row(i)
+		lo, hi := 0, len(now)
+		for lo < hi && old[lo] == now[lo] {
+			lo++
+		}
+		for lo < hi && old[hi-1] == now[hi-1] {
+			hi--
+		}
+		l.dirty = l.dirty.union(box{span{i, i + 1}, span{b.cols.lo + lo/l.Cols, b.cols.lo + (hi+l.Cols-1)/l.Cols}})
+	}
 }
 
 // covered returns a box around the bumps of all the points.
@@ -159,7 +190,7 @@ func (l *layer) inView(b box) box {
 	if !ok || b.empty() {
 		return b
 	}
-	shape := l.Points.tasks[0].shape
+	shape := &l.Points.tasks[0].shape
 	widen := func(s span, by, limit int) span { return span{max(s.lo-by, 0), min(s.hi+by, limit)} }
 	return box{widen(b.rows, k.height/2, shape.Rows), widen(b.cols, k.width/2, shape.Cols)}
 }
@@ -167,27 +198,26 @@ func (l *layer) inView(b box) box {
 // invalidate marks the cells of l that can see what has changed in its inputs.
 func (inc *Incremental) invalidate(l *layer) {
 	l.dirty = box{}
-	for _, slot := range l.step.in {
-		if input := inc.layers[slot]; input != nil {
-			l.dirty = l.dirty.union(l.inView(input.dirty))
-		}
+	for _, input := range l.sources {
+		l.dirty = l.dirty.union(input.dirty)
 	}
+	l.dirty = l.inView(l.dirty)
 	for i, width := l.dirty.rows.lo, l.Points.tasks[0].shape.Cols; i < l.dirty.rows.hi; i++ {
 		compute.Fill(l.stale[i*width:][l.dirty.cols.lo:l.dirty.cols.hi], 1)
 	}
 }
 
 // refresh computes the stale cells in a box, a run of them at a time.
-func (inc *Incremental) refresh(slot int, b box) {
-	l := inc.layers[slot]
+func (inc *Incremental) refresh(l *layer, b box) {
 	if l == nil || l.stale == nil {
 		return
 	}
 	for i, width := b.rows.lo, l.Points.tasks[0].shape.Cols; i < b.rows.hi; i++ {
 		row := l.stale[i*width:][:b.cols.hi]
 		for run := nextRun(row, b.cols.lo); run.len() > 0; run = nextRun(row, run.hi) {
-			for _, input := range l.step.in {
-				inc.refresh(input, l.inView(box{span{i, i + 1}, run}))
+			needed := l.inView(box{span{i, i + 1}, run})
+			for _, input := range l.sources {
+				inc.refresh(input, needed)
 			}
 			inc.compute(l, span{i*width + run.lo, i*width + run.hi})
 			clear(row[run.lo:run.hi])
@@ -211,8 +241,13 @@ func nextRun(flags []byte, from int) span {
 func (inc *Incremental) compute(l *layer, cells span) {
 	m := inc.machine
 	in := m.collect(l.step.in)
-	if k, ok := l.step.kernel.(separable); ok {
+	switch k := l.step.kernel.(type) {
+	case separable:
 		k.forwardCells(&m.scratch, in, &l.Tensor, 0, 0, cells)
+		return
+	case dense:
+		rows := func(t *Tensor) matrix { return compute.View(t.Data[cells.lo*t.Cols:], cells.len(), t.Cols) }
+		compute.Affine(rows(&l.Tensor), rows(&in[0]), in[1].all(), optional(in, 2), k.slope)
 		return
 	}
 	points := m.NewPoints()

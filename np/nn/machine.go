@@ -30,8 +30,9 @@ type bufferClass struct{ all, free [][]float32 }
 // Reset takes back all the tensors and points that the machine has handed out.
 func (m *Machine) Reset() {
 	for i := range m.buffers {
-		class := &m.buffers[i]
-		class.free = append(class.free[:0], class.all...)
+		if class := &m.buffers[i]; len(class.all) > 0 {
+			class.free = append(class.free[:0], class.all...)
+		}
 	}
 	m.lent = 0
 	m.axes.Reset()
@@ -171,9 +172,9 @@ func (m *Machine) load(p *Program, inputs []Tensor) {
 }
 
 func (m *Machine) collect(slots []int) []Tensor {
-	m.args = m.args[:0]
-	for _, slot := range slots {
-		m.args = append(m.args, m.slots[slot])
+	m.args = slices.Grow(m.args[:0], len(slots))[:len(slots)]
+	for i, slot := range slots {
+		m.args[i] = m.slots[slot]
 	}
 	return m.args
 }

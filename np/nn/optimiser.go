@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 
 	"github.com/nplab/nplab/internal/compute"
 	"github.com/nplab/nplab/internal/parallel"
@@ -128,7 +129,7 @@ func (o *Optimiser) Update(gradients ...[]float32) error {
 	}
 	cost := 4
 	if c.MuonRate > 0 {
-		cost = 40
+		cost = muonCost
 	}
 	o.eachParam(cost, func(i int) {
 		p := list[i]
@@ -146,14 +147,27 @@ func (o *Optimiser) Update(gradients ...[]float32) error {
 	return nil
 }
 
+// muonCost is about how many passes over the weights an orthogonalisation is worth.
+const muonCost = 40
+
 // eachParam calls f for every parameter, in parallel if the work, at about cost
 // passes over the weights, repays waking another core.
 func (o *Optimiser) eachParam(cost int, f func(i int)) {
-	if cost*o.params.size > 1<<19 {
-		parallel.Each(len(o.params.list), f)
-		return
-	}
-	for i := range o.params.list {
-		f(i)
+	list, parts := o.params.list, runtime.GOMAXPROCS(0)
+	switch {
+	case cost*o.params.size <= 1<<19:
+		for i := range list {
+			f(i)
+		}
+	case cost >= muonCost:
+		parallel.Each(len(list), f)
+	default: // Memory is the limit, so let each core meet the same stretch of it every time.
+		parallel.Each(parts, func(part int) {
+			for i := range list {
+				if middle := list[i].offset + list[i].Rows*list[i].Cols/2; middle/(o.params.size/parts+1) == part {
+					f(i)
+				}
+			}
+		})
 	}
 }
