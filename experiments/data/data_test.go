@@ -111,7 +111,7 @@ func TestReadTasksAsPeopleSaveThem(t *testing.T) {
 func TestReadTasksNamesThePlaceOfAMistake(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                     "needs a header",
-		"task,role,x,y,Y\n":                    "line 1: two columns are named y",
+		"task,role,x,y,y\n":                    "line 1: two columns are named y",
 		"task,role,x,y\n":                      "no rows",
 		clean + "a,train,1,2":                  `line 5, column role: unknown role "train"; choose from context, target`,
 		clean + "a,target,one,2":               "line 5, column x",
@@ -120,7 +120,7 @@ func TestReadTasksNamesThePlaceOfAMistake(t *testing.T) {
 		clean + "a,target,1,5,2,5":             "line 5 has 6 cells",
 		clean + "c,context,1,2":                `line 5, column task: task "c" has no target`,
 		"task,role,x,y\na,target,\"1,234\",2":  "decimals or thousands",
-		"task;role;x;y\na;target;1.234,5;2\n ": "decimals or thousands",
+		"task;role;x;y\na;target;1.234;2,5\n ": "decimals or thousands",
 	} {
 		if _, _, err := ReadTasks(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got error %v, want one with %q", text, err, want)

@@ -1,162 +1,210 @@
 package data
 
 import (
-	"encoding/csv"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"math"
-	"regexp"
+	"os"
 	"slices"
-	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/nplab/nplab/internal/names"
+	"github.com/nplab/nplab/process"
 )
 
-// maxTableBytes bounds a user's table.
-const maxTableBytes = 1 << 29
-
-// table holds the wanted columns of a delimited text file.
-type table struct {
-	columns   []string
-	separator rune
-	rows      []row
-	missing   []string
+// Columns says what to read from a table. A column is given by its name, in any letter
+// case, or by its number from 1.
+type Columns struct {
+	X, Y []string
+	// Group, if set, is the column that tells related series apart.
+	Group string
+	// Missing lists codes for a missing value, beside the empty cell, NA and NaN.
+	Missing []string
+	Dates   DateOrder
 }
 
-type row struct {
-	line  int
-	cells []string // One for each wanted column, trimmed.
+// Table is the observations in a user's file, in the file's order. Dates are Unix seconds.
+type Table struct {
+	process.Set
+	XNames, YNames []string
+	// GroupName is empty without a group column. Groups has each row's index in GroupLabels.
+	GroupName   string
+	Groups      []int
+	GroupLabels []string
+	// Notes say which rows were left out and why, and what else was assumed.
+	Notes []string
+
+	columns   Columns
+	calendars []*calendar // One for each input; nil for numbers.
 }
 
-func newReader(text string, separator rune) *csv.Reader {
-	r := csv.NewReader(strings.NewReader(text))
-	r.Comma, r.FieldsPerRecord, r.LazyQuotes, r.ReuseRecord = separator, -1, true, true
-	r.TrimLeadingSpace = separator != '\t'
-	return r
+// ReadFile calls read with a file, or with standard input if the path is "-", and puts the
+// file's name in any error.
+func ReadFile(path string, read func(io.Reader) error) (err error) {
+	file := os.Stdin
+	if path != "-" {
+		if file, err = os.Open(path); err != nil {
+			return err
+		}
+		defer file.Close() //nolint:errcheck // It is only read.
+	}
+	info, err := file.Stat()
+	if err == nil && info.Size() > MaxTableBytes {
+		err = errTooLarge
+	}
+	if err == nil {
+		err = read(file)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", file.Name(), err)
+	}
+	return nil
 }
 
-func trim(cell string) string { return strings.Trim(strings.TrimSpace(cell), `"`) }
+// LoadTable is [ReadTable] for a file, or for standard input if the path is "-".
+func LoadTable(path string, columns Columns) (t *Table, err error) {
+	err = ReadFile(path, func(r io.Reader) (err error) {
+		t, err = ReadTable(r, columns)
+		return err
+	})
+	return t, err
+}
 
-// readTable finds the header, which is the first line with all the wanted columns,
-// in any order and letter case, and reads the rows below it. The header tells the
-// separator. Empty rows, comment lines and repeats of the header are skipped.
-func readTable(r io.Reader, columns, missing []string) (*table, error) {
-	decoded, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxTableBytes+1))
+// ReadTable reads delimited text as people save it; docs/own-data.md lists the forms. Rows
+// that lack an input, the group or every output are left out and noted. What is ambiguous,
+// or is neither a value nor missing, is an error that gives its line and column.
+func ReadTable(r io.Reader, columns Columns) (*Table, error) {
+	dx, dy := len(columns.X), len(columns.Y)
+	wanted := slices.Concat(columns.X, columns.Y)
+	if columns.Group != "" {
+		wanted = append(wanted, columns.Group)
+	}
+	if dx == 0 || dy == 0 || slices.Contains(wanted, "") {
+		return nil, errors.New("name at least one input column and one output column")
+	}
+	if dx+dy > MaxChosen {
+		return nil, fmt.Errorf("%d inputs and outputs are past the limit of %d; choose fewer", dx+dy, MaxChosen)
+	}
+	if columns.Dates != "" {
+		var err error
+		if columns.Dates, err = names.Parse("date order", string(columns.Dates), DayFirst, MonthFirst); err != nil {
+			return nil, err
+		}
+	}
+	text, err := readText(r)
 	if err != nil {
 		return nil, err
 	}
-	if len(decoded) > maxTableBytes {
-		return nil, fmt.Errorf("it is past the limit of %d MB; split it", maxTableBytes>>20)
+	s, err := readSheet(text, wanted, dx+dy, columns.Missing)
+	if err != nil {
+		return nil, err
 	}
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded))
-	t := &table{columns: columns, missing: missing}
-	for line, rest := 1, text; rest != "" && line <= 100; line++ {
-		var header string
-		header, rest, _ = strings.Cut(rest, "\n")
-		for _, t.separator = range ",;\t| " {
-			cells, _ := newReader(strings.TrimPrefix(header, "#"), t.separator).Read() // A line that does not parse is no header.
-			positions, err := locate(cells, columns)
-			if err != nil {
-				return nil, fmt.Errorf("line %d: %w", line, err)
-			}
-			if positions != nil && (t.separator != ' ' || len(cells) <= len(columns)+1) { // More words than that are a sentence.
-				return t, t.readRows(rest, line, len(cells), positions)
-			}
+	for i, position := range s.positions {
+		if slices.Index(s.positions, position) < i {
+			return nil, fmt.Errorf("column %s is chosen twice; give each column one part to play", s.names[i])
 		}
 	}
-	first, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return nil, fmt.Errorf("it needs a header with the columns %s, but begins %.60q", strings.Join(columns, ","), first)
+	t := &Table{XNames: s.names[:dx], YNames: s.names[dx : dx+dy], Notes: s.notes, columns: columns, calendars: make([]*calendar, dx)}
+	t.XDim, t.YDim = dx, dy
+	if columns.Group != "" {
+		t.GroupName = s.names[dx+dy]
+	}
+	values := make([][]float64, dx+dy)
+	for column := range values {
+		if column < dx && s.hasDates(column) {
+			t.calendars[column] = new(calendar)
+			values[column], *t.calendars[column], err = s.dates(column, columns.Dates)
+		} else {
+			values[column], err = s.numbers(column)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return t, t.keepRows(s, values)
 }
 
-// locate returns where each column is in a header, or nil if one is not there.
-func locate(header, columns []string) (positions []int, err error) {
-	for _, column := range columns {
-		named := func(cell string) bool { return strings.EqualFold(trim(cell), column) }
-		i := slices.IndexFunc(header, named)
-		if i < 0 {
-			return nil, nil
-		}
-		if slices.ContainsFunc(header[i+1:], named) {
-			err = fmt.Errorf("two columns are named %s; rename one", column)
-		}
-		positions = append(positions, i)
-	}
-	return positions, err
-}
-
-func (t *table) readRows(text string, headerLine, width int, positions []int) error {
-	reader := newReader(text, t.separator)
-	for {
-		cells, err := reader.Read()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return fmt.Errorf("below line %d: %w", headerLine, err)
-		}
-		line, _ := reader.FieldPos(0)
-		r, used := row{headerLine + line, make([]string, len(positions))}, len(cells)
-		for used > 0 && trim(cells[used-1]) == "" {
-			used--
-		}
-		for i, position := range positions {
-			if position < used {
-				r.cells[i] = trim(cells[position])
-			}
-		}
-		switch comment := strings.HasPrefix(cells[0], "#") && (used < width || strings.HasPrefix(cells[0], "# ")); {
-		case used == 0 || comment || slices.EqualFunc(r.cells, t.columns, strings.EqualFold):
-		case used > width:
-			return fmt.Errorf("line %d has %d cells, and the header %d; quote any that contain %q", r.line, used, width, t.separator)
+// keepRows adds the rows that are complete enough.
+func (t *Table) keepRows(s *sheet, values [][]float64) error {
+	dx, dy := t.Dims()
+	t.X, t.Y = make([]float64, 0, dx*len(s.lines)), make([]float64, 0, dy*len(s.lines))
+	leftOut, groups := make([]int, len(s.cells)), map[string]int{} // By the column that is missing.
+	for row := range s.lines {
+		missing := func(column []float64) bool { return math.IsNaN(column[row]) }
+		switch input := slices.IndexFunc(values[:dx], missing); {
+		case !slices.ContainsFunc(values[dx:], func(column []float64) bool { return !missing(column) }):
+			leftOut[dx]++
+		case input >= 0 && strings.EqualFold(s.cells[input][row], "nan") && !slices.Contains(s.missing, s.cells[input][row]):
+			// Unlike an empty cell, it is the trace of a calculation that went wrong.
+			return s.errorAt(row, input, "an input cannot be NaN; correct it, or leave such rows out with --missing %s", s.cells[input][row])
+		case input >= 0:
+			leftOut[input]++
+		case t.GroupName != "" && s.cells[dx+dy][row] == "":
+			leftOut[dx+dy]++
 		default:
-			t.rows = append(t.rows, r)
+			for _, column := range values[:dx] {
+				t.X = append(t.X, column[row])
+			}
+			for _, column := range values[dx:] {
+				t.Y = append(t.Y, column[row])
+			}
+			if t.GroupName != "" {
+				label := norm.NFC.String(s.cells[dx+dy][row])
+				if _, known := groups[label]; !known {
+					groups[label], t.GroupLabels = len(groups), append(t.GroupLabels, label)
+				}
+				t.Groups = append(t.Groups, groups[label])
+			}
 		}
 	}
-}
-
-func (t *table) errorAt(r row, column int, format string, args ...any) error {
-	return fmt.Errorf("line %d, column %s: %s", r.line, t.columns[column], fmt.Sprintf(format, args...))
-}
-
-// groupedDigits matches what may be a whole number with a thousands separator.
-var groupedDigits = regexp.MustCompile(`^[-+]?[1-9]\d{0,2},\d{3}$`)
-
-// numbers parses a column. Missing values are NaN. Commas are decimal marks if the
-// column has no point, and either the separator is a semicolon or some comma
-// cannot be a thousands separator.
-func (t *table) numbers(column int) ([]float64, error) {
-	points, commas := false, t.separator == ';'
-	for _, r := range t.rows {
-		cell := r.cells[column]
-		points = points || strings.Contains(cell, ".") && !slices.Contains(t.missing, cell)
-		commas = commas || strings.Contains(cell, ",") && !groupedDigits.MatchString(cell)
-	}
-	var codes []float64
-	for _, code := range t.missing {
-		if v, err := strconv.ParseFloat(plainNumber.Replace(code), 64); err == nil {
-			codes = append(codes, v)
+	for column, n := range leftOut {
+		name := s.names[column]
+		if column == dx && dy > 1 {
+			name = "every output"
+		}
+		if n > 0 {
+			t.Notes = append(t.Notes, fmt.Sprintf("rows left out because %s is missing: %d", name, n))
 		}
 	}
-	values := make([]float64, len(t.rows))
-	for i, r := range t.rows {
-		cell := r.cells[column]
-		v, err := strconv.ParseFloat(plainNumber.Replace(cell), 64)
-		switch {
-		case slices.Contains(t.missing, cell) || err == nil && slices.Contains(codes, v) || slices.Contains(missingWords, strings.ToLower(cell)):
-			v = math.NaN()
-		case strings.Contains(cell, ",") && (points || !commas):
-			return nil, t.errorAt(r, column, "the comma in %q could mark decimals or thousands; write numbers as in 1234.5", cell)
-		case err != nil || math.IsInf(v, 0):
-			return nil, t.errorAt(r, column, "%.40q is not a finite number; correct it, or name it with --missing", cell)
-		}
-		values[i] = v
+	if t.Len() == 0 {
+		return errors.New(strings.Join(append([]string{"it has no rows with values"}, t.Notes...), "; "))
 	}
-	return values, nil
+	for output, column := range values[dx:] {
+		if !slices.ContainsFunc(column, func(v float64) bool { return !math.IsNaN(v) }) {
+			return fmt.Errorf("column %s has no values; leave it out", t.YNames[output])
+		}
+	}
+	return nil
 }
 
-var (
-	plainNumber  = strings.NewReplacer(",", ".", "−", "-")
-	missingWords = []string{"", "na", "n/a", "#n/a", "nan", "null"}
-)
+// IsDate reports whether an input was read from dates or times.
+func (t *Table) IsDate(input int) bool { return input < len(t.calendars) && t.calendars[input] != nil }
+
+// Series returns a set for each group, or else one of all the rows. Each is in order of
+// its inputs and then its outputs, so the order of the rows does not matter.
+func (t *Table) Series() []process.Set {
+	dx, dy := t.Dims()
+	rows := make([][]int, max(len(t.GroupLabels), 1))
+	for row := range t.Len() {
+		group := 0
+		if t.Groups != nil {
+			group = t.Groups[row]
+		}
+		rows[group] = append(rows[group], row)
+	}
+	series := make([]process.Set, len(rows))
+	for group, own := range rows {
+		slices.SortFunc(own, func(i, j int) int {
+			if a, b := t.X[i*dx], t.X[j*dx]; a != b {
+				return cmp.Compare(a, b)
+			}
+			return cmp.Or(slices.Compare(t.X[i*dx:][:dx], t.X[j*dx:][:dx]), slices.Compare(t.Y[i*dy:][:dy], t.Y[j*dy:][:dy]))
+		})
+		series[group] = t.Pick(own)
+	}
+	return series
+}

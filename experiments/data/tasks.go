@@ -16,8 +16,12 @@ import (
 // not be adjacent. Rows whose y is empty, NA, NaN or one of the missing codes are
 // left out and counted.
 func ReadTasks(r io.Reader, missing ...string) (tasks []process.Task, leftOut int, err error) {
-	const taskColumn, roleColumn, xColumn, yColumn = 0, 1, 2, 3
-	t, err := readTable(r, []string{"task", "role", "x", "y"}, missing)
+	const xColumn, yColumn, taskColumn, roleColumn = 0, 1, 2, 3
+	text, err := readText(r)
+	if err != nil {
+		return nil, 0, err
+	}
+	t, err := readSheet(text, []string{"x", "y", "task", "role"}, 2, missing)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -29,23 +33,23 @@ func ReadTasks(r io.Reader, missing ...string) (tasks []process.Task, leftOut in
 	if err != nil {
 		return nil, 0, err
 	}
-	index, firstRows := map[string]int{}, []row(nil)
-	for i, r := range t.rows {
-		name := norm.NFC.String(r.cells[taskColumn])
-		role, err := names.Parse("role", r.cells[roleColumn], "context", "target")
+	index, firstRows := map[string]int{}, []int(nil)
+	for i := range t.lines {
+		name := norm.NFC.String(t.cells[taskColumn][i])
+		role, err := names.Parse("role", t.cells[roleColumn][i], "context", "target")
 		switch {
 		case name == "":
-			return nil, 0, t.errorAt(r, taskColumn, "it is empty; name the task on every row")
+			return nil, 0, t.errorAt(i, taskColumn, "it is empty; name the task on every row")
 		case err != nil:
-			return nil, 0, t.errorAt(r, roleColumn, "%v", err)
+			return nil, 0, t.errorAt(i, roleColumn, "%v", err)
 		case math.IsNaN(y[i]):
 			leftOut++
 			continue
 		case math.IsNaN(x[i]):
-			return nil, 0, t.errorAt(r, xColumn, "it is missing; fill it in or remove the row")
+			return nil, 0, t.errorAt(i, xColumn, "it is missing; fill it in or remove the row")
 		}
 		if _, known := index[name]; !known {
-			index[name], tasks, firstRows = len(tasks), append(tasks, process.Task{}), append(firstRows, r)
+			index[name], tasks, firstRows = len(tasks), append(tasks, process.Task{}), append(firstRows, i)
 		}
 		set := &tasks[index[name]].Target
 		if role == "context" {
@@ -55,7 +59,7 @@ func ReadTasks(r io.Reader, missing ...string) (tasks []process.Task, leftOut in
 	}
 	for i, task := range tasks {
 		if task.Target.Len() == 0 {
-			return nil, 0, t.errorAt(firstRows[i], taskColumn, "task %q has no target with a y; add one or remove the task", firstRows[i].cells[taskColumn])
+			return nil, 0, t.errorAt(firstRows[i], taskColumn, "task %q has no target with a y; add one or remove the task", t.cells[taskColumn][firstRows[i]])
 		}
 	}
 	if len(tasks) == 0 {
