@@ -3,6 +3,7 @@ package np
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/stat"
 
@@ -69,11 +70,7 @@ func (u Units) Apply(values []float64) []float64 {
 	if len(u) == 0 {
 		return values
 	}
-	scaled := make([]float64, len(values))
-	for i, v := range values {
-		scaled[i] = (v - u[i%len(u)].Centre) / u[i%len(u)].Scale
-	}
-	return scaled
+	return u.convert(slices.Clone(values))
 }
 
 // Restore converts values to the user's units in place.
