@@ -86,12 +86,21 @@ func (p Plan) Source(g data.Generator) process.Source {
 	return g.Training()
 }
 
+// CheckOutput tells, before any training, if a path cannot name a checkpoint.
+func CheckOutput(path string) error {
+	info, err := os.Stat(path)
+	if path == "" || os.IsPathSeparator(path[len(path)-1]) || err == nil && !info.Mode().IsRegular() || err != nil && !errors.Is(err, os.ErrNotExist) {
+		return fmt.Errorf("cannot write the model to %q; name a file", path)
+	}
+	return nil
+}
+
 // TrainToFile trains a model, or a new one if it is nil, and saves it. Until it is
 // finished the run is kept beside the file, under a name made from all that
 // decides it, and the same call continues it. Progress goes to out, which may be nil.
 func (p Plan) TrainToFile(ctx context.Context, model *np.Model, g data.Generator, path string, out io.Writer) (_ *np.Model, err error) {
-	if info, err := os.Stat(path); path == "" || os.IsPathSeparator(path[len(path)-1]) || err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("cannot write the model to %q; name a file", path)
+	if err := CheckOutput(path); err != nil {
+		return nil, err
 	}
 	if model == nil {
 		if model, err = p.Build(); err != nil {
