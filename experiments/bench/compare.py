@@ -133,7 +133,7 @@ def compare_networks(options, names, folder):
 
 
 def compare_gps(options, _, folder):
-    row("ms", "predict", "sklearn", "ratio", "error", "fit", "sklearn", "ratio", "nats ahead")
+    row("ms", "predict", "sklearn", "ratio", "error", "fit", "sklearn", "ratio", "1 search", "ratio", "nats ahead")
     agree = True
     for ours in run_nplab(options, "gp", folder):
         n = int(ours["points"])
@@ -143,16 +143,19 @@ def compare_gps(options, _, folder):
         def predict():
             return GaussianProcessRegressor(1.0 * RBF(0.25), alpha=0.01, optimizer=None).fit(x, y).predict(targets, return_std=True)
 
-        def fit():
-            return GaussianProcessRegressor(1.0 * RBF(1.0) + WhiteKernel(0.1)).fit(x, y).log_marginal_likelihood_value_
+        def fit(searches):
+            regressor = GaussianProcessRegressor(1.0 * RBF(1.0) + WhiteKernel(0.1), n_restarts_optimizer=searches - 1, random_state=0)
+            return regressor.fit(x, y).log_marginal_likelihood_value_
 
         mean, sd = predict()
         error = max(np.abs(mean - data["mean"]).max(), np.abs(sd - np.sqrt(data["variance"])).max())
         cells = [*versus(ours["predict_ms"], milliseconds(predict, options.seconds / 4)), f"{error:.0e}"]
         agree &= error < GP_TOLERANCE
         if "fit_ms" in ours:
-            ahead = data["evidence"][0] - fit()
-            cells += [*versus(ours["fit_ms"], milliseconds(fit, options.seconds / 4)), f"{ahead:.3f}"]
+            # nplab makes five searches by default, and scikit-learn one.
+            five, one = (milliseconds(lambda: fit(searches), options.seconds / 4) for searches in (5, 1))
+            ahead = data["evidence"][0] - fit(5)
+            cells += [*versus(ours["fit_ms"], five), *versus(ours["fit_ms"], one)[1:], f"{ahead:.3f}"]
             agree &= ahead > -0.01
         row(f"gp, n = {n}", *cells)
     return agree

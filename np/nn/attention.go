@@ -90,16 +90,16 @@ func (a attention) forward(m *Machine, in []Tensor) Tensor {
 	out := m.NewTensor(in[0].Points, widest(in...).Samples, in[0].Cols)
 	clear(out.Data)
 	out.each(func(task, sample int) {
-		if queries := out.Points.Len(task); m.training || queries < 4*chunkRows {
-			a.forwardPart(&m.scratch, in, out, task, sample, 0, 1)
+		// Each part transposes the keys, so it gets twice the usual rows.
+		if parts := min(partsFor(out.Points.Len(task)/2, 4*in[1].Points.Len(task)*out.Cols), 32); parts > 1 {
+			a.forwardInParallel(in, out, task, sample, parts)
 		} else {
-			a.forwardInParallel(in, out, task, sample, min(queries/(2*chunkRows), 32)&^1)
+			a.forwardPart(&m.scratch, in, out, task, sample, 0, 1)
 		}
 	})
 	return out
 }
 
-// forwardInParallel lends a lone prediction the cores that a batch would fill.
 func (a attention) forwardInParallel(in []Tensor, out Tensor, task, sample, parts int) {
 	inParallel(parts, func(s *compute.Scratch, part int) { a.forwardPart(s, in, out, task, sample, part, parts) })
 }

@@ -119,22 +119,64 @@ func optional(tensors []Tensor, i int) []float32 {
 
 func (d dense) forward(m *Machine, in []Tensor) Tensor {
 	out := m.like(in[0], in[1].Cols)
-	compute.Affine(out.all(), in[0].all(), in[1].all(), optional(in, 2), d.slope)
+	y := out.all()
+	if parts := partsFor(y.Rows, len(in[1].Data)); parts > 1 {
+		d.forwardInParallel(in, y, parts)
+	} else {
+		compute.Affine(y, in[0].all(), in[1].all(), optional(in, 2), d.slope)
+	}
 	return out
+}
+
+func (d dense) forwardInParallel(in []Tensor, y matrix, parts int) {
+	inParallel(parts, func(_ *compute.Scratch, part int) {
+		rows := span{0, y.Rows}.share(part, parts)
+		compute.Affine(y.RowRange(rows.lo, rows.hi), in[0].all().RowRange(rows.lo, rows.hi), in[1].all(), optional(in, 2), d.slope)
+	})
 }
 
 func (d dense) backward(m *Machine, in, din []Tensor, out, dout Tensor) {
 	grad := affineGrad{m.scratch.Transposed(in[1].all()), din[1].all(), optional(din, 2)}
 	x, dx, y, dy := in[0].all(), din[0].all(), out.all(), dout.all()
-	buffer := m.scratch.Matrix(chunkRows, y.Cols)
-	for i := 0; i < y.Rows; i += chunkRows {
-		k := min(i+chunkRows, y.Rows)
+	if parts := partsFor(y.Rows, len(in[1].Data)); parts > 1 {
+		d.backwardInParallel(grad, x, dx, y, dy, parts)
+		return
+	}
+	d.eachChunk(&m.scratch, y, dy, span{0, y.Rows}, func(i, k int, dz matrix) { grad.add(dx.RowRange(i, k), x.RowRange(i, k), dz) })
+}
+
+// backwardInParallel cuts the weights' gradient by its rows, and that of x by its own,
+// so that every sum stays whole and in order.
+func (d dense) backwardInParallel(grad affineGrad, x, dx, y, dy matrix, parts int) {
+	strips := max(min(parts, x.Cols/64), 1)
+	inParallel(strips+parts, func(s *compute.Scratch, part int) {
+		if part >= strips {
+			d.eachChunk(s, y, dy, span{0, y.Rows}.share(part-strips, parts), func(i, k int, dz matrix) {
+				compute.Product(dx.RowRange(i, k), 1, dz, grad.wT)
+			})
+			return
+		}
+		lo, hi := part*x.Cols/strips, (part+1)*x.Cols/strips
+		d.eachChunk(s, y, dy, span{0, y.Rows}, func(i, k int, dz matrix) {
+			if part == 0 && grad.db != nil {
+				compute.AddColumnSums(grad.db, 1, dz)
+			}
+			compute.AddProductT(grad.dw.RowRange(lo, hi), 1, x.Slice(i, k, lo, hi), dz)
+		})
+	})
+}
+
+// eachChunk calls f with the gradient before the activation, for rows [i, k) at a time.
+func (d dense) eachChunk(s *compute.Scratch, y, dy matrix, rows span, f func(i, k int, dz matrix)) {
+	buffer := s.Matrix(chunkRows, y.Cols)
+	for i := rows.lo; i < rows.hi; i += chunkRows {
+		k := min(i+chunkRows, rows.hi)
 		dz := dy.RowRange(i, k)
 		if d.slope != 1 {
 			dz = buffer.RowRange(0, k-i)
 			compute.LeakyGrad(dz.Flat(), dy.RowRange(i, k).Flat(), y.RowRange(i, k).Flat(), 1, d.slope)
 		}
-		grad.add(dx.RowRange(i, k), x.RowRange(i, k), dz)
+		f(i, k, dz)
 	}
 }
 

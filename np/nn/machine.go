@@ -96,15 +96,15 @@ func (m *Machine) release(buffer []float32) {
 	}
 }
 
-// parts returns into how many parts an operation should cut its rows, each of which
-// takes the given number of multiplications. That lends a lone prediction the cores
-// that a batch would fill. Rows are computed apart, so no result depends on it.
-func (m *Machine) parts(rows, cost int) int {
+// partsFor returns into how many parts an operation should cut its rows, each of which
+// takes the given number of multiplications. That gives work to the cores that a
+// prediction or a small batch leaves idle. No result may depend on it.
+func partsFor(rows, cost int) int {
 	const leastWork = 1 << 21 // About 20 µs.
-	if m.training {
-		return 1
+	if parts := min(rows*cost/leastWork, rows/chunkRows, 64) &^ 1; parts > 1 && parallel.Idle() {
+		return parts
 	}
-	return max(min(rows*cost/leastWork, rows/chunkRows, 64)&^1, 1)
+	return 1
 }
 
 // share returns one of some nearly equal parts of a range of rows, cut between

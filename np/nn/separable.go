@@ -62,7 +62,7 @@ func (k separable) forward(m *Machine, in []Tensor) Tensor {
 	}
 	for task := range out.Points.tasks {
 		cells := m.inView(&out.Points.tasks[task], task)
-		parts := m.parts(cells.len(), in[0].Cols*(k.height*k.width+out.Cols))
+		parts := partsFor(cells.len(), in[0].Cols*(k.height*k.width+out.Cols))
 		for sample := range out.Samples {
 			y := out.Block(task, sample)
 			clear(y[:cells.lo*out.Cols])
