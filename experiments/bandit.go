@@ -20,6 +20,7 @@ var banditStudy = Study{
 	Name:    "bandit",
 	Title:   "The wheel bandit",
 	Summary: "A contextual bandit whose large rewards lie beyond an unknown radius δ. The nearer δ is to 1, the more a player must explore.",
+	Cites:   []string{"garnelo2018np", "nguyen2022tnp"},
 	Jobs:    banditJobs,
 	Report:  banditReport,
 }

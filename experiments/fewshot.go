@@ -17,6 +17,7 @@ var fewshotStudy = Study{
 	Name:    "fewshot",
 	Title:   "Few-shot classification",
 	Summary: "Recognising new handwritten characters from one or five examples of each (Garnelo et al. 2018).",
+	Cites:   []string{"garnelo2018cnp", "vinyals2016matching", "santoro2016mann", "lake2015omniglot"},
 	Jobs:    fewshotJobs,
 	Report:  fewshotReport,
 }

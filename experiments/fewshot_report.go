@@ -122,7 +122,7 @@ func accuracyTable(preset Preset, records Records) (reports.Table, error) {
 		departures + ".",
 	}
 	if dataset == "omniglot" {
-		published := []reports.Row{quoted("CNP", 95.3, 98.5, 89.9, 96.8), quoted("Matching Networks", 98.1, 98.9, 93.8, 98.5), quoted("MANN", 82.8, 94.9)}
+		published := []reports.Row{quoted(fewshotRows[1].title, 95.3, 98.5, 89.9, 96.8), quoted("Matching Networks", 98.1, 98.9, 93.8, 98.5), quoted("MANN", 82.8, 94.9)}
 		published[2].Cells = append(published[2].Cells, reports.Cell{}, reports.Cell{})
 		for i := range published {
 			published[i].Cells = append(published[i].Cells, reports.Remark(fewshotRows[i+1].order))

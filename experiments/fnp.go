@@ -19,6 +19,7 @@ var fnpStudy = Study{
 	Name:    "fnp",
 	Title:   "Functional NP",
 	Summary: "A Bayesian model of one data set, on the toy regression of Louizos et al. (2019), whose inputs leave a gap, and on MNIST.",
+	Cites:   []string{"louizos2019fnp", "lecun1998mnist"},
 	Jobs:    fnpJobs,
 	Report:  fnpReport,
 }

@@ -16,6 +16,7 @@ var gnpStudy = Study{
 	Name:    "gnp",
 	Title:   "GNP against ConvNP",
 	Summary: "One-dimensional regression on five data sets in three settings, as in The Gaussian Neural Process (Bruinsma et al. 2021).",
+	Cites:   []string{"bruinsma2021gnp", "gordon2020convcnp", "foong2020convnp", "kim2019anp", "bruinsma2023ar", "jordan2024muon"},
 	Jobs:    gnpJobs,
 	Report:  gnpReport,
 }

@@ -16,6 +16,7 @@ var imagesStudy = Study{
 	Name:    "images",
 	Title:   "Image completion",
 	Summary: "Predicting every pixel of an image from some of them (Garnelo et al. 2018; Gordon et al. 2020).",
+	Cites:   []string{"garnelo2018cnp", "gordon2020convcnp", "foong2020convnp", "dubois2020family", "lecun1998mnist", "liu2015celeba"},
 	Jobs:    imagesJobs,
 	Report:  imagesReport,
 }

@@ -23,6 +23,9 @@ type Need struct {
 	Find func(context.Context, data.Store) (identity string, err error)
 }
 
+// standInPrefix begins the data of a stand-in's record.
+const standInPrefix = "instead of "
+
 // finding is the outcome of a need's Find.
 type finding struct {
 	identity string
@@ -58,7 +61,7 @@ func (r Runner) supply(ctx context.Context, attempts []*attempt) (runnable []*at
 			a.record.Data = found[a.Needs.Name].identity
 		}
 		if a.InsteadOf != nil {
-			a.record.Data, standIns = "instead of "+a.InsteadOf.Name, append(standIns, a.Dataset)
+			a.record.Data, standIns = standInPrefix+a.InsteadOf.Name, append(standIns, a.Dataset)
 		}
 		runnable = append(runnable, a)
 	}

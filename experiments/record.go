@@ -79,6 +79,9 @@ func (r *Record) name() string {
 	return r.job()
 }
 
+// identity is all that decides the job's outcome, but for its seed.
+func (r *Record) identity() string { return fmt.Sprintf("%d %s%s", r.Numerics, r.Settings, r.Data) }
+
 func (r *Record) series(name string) []float64 { return widen(r.Series[name]) }
 
 // decode reads the record's settings.

@@ -18,6 +18,7 @@ var regressionStudy = Study{
 	Name:    "regression",
 	Title:   "One-dimensional regression",
 	Summary: "Every one-dimensional model, trained on EQ functions of varying scale and tested on three kernels, as in Nguyen and Grover (2022).",
+	Cites:   []string{"nguyen2022tnp", "garnelo2018cnp", "garnelo2018np", "kim2019anp", "gordon2020convcnp", "markou2021gnp", "rasmussen2006gp"},
 	Jobs:    regressionJobs,
 	Report:  regressionReport,
 }

@@ -15,6 +15,7 @@ var snpStudy = Study{
 	Name:    "snp",
 	Title:   "Sequential NP",
 	Summary: "Tracking a function whose kernel drifts over time, against an NP that pools all the context so far (Singh et al. 2019).",
+	Cites:   []string{"singh2019snp"},
 	Jobs:    snpJobs,
 	Report:  snpReport,
 }

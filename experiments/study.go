@@ -39,7 +39,9 @@ func byPreset[T any](p Preset, quick, standard, paper T) T {
 // Study is an experiment.
 type Study struct {
 	Name, Title, Summary string
-	Jobs                 func(Preset) ([]Job, error)
+	// Cites has the keys of its methods and data in the report's references.bib.
+	Cites []string
+	Jobs  func(Preset) ([]Job, error)
 	// Report is given the records that exist, which may be any of the jobs'.
 	Report func(Preset, Records) ([]reports.Table, []reports.Figure, error)
 }

@@ -22,6 +22,7 @@ var thompsonStudy = Study{
 	Name:    "thompson",
 	Title:   "Thompson sampling",
 	Summary: "Minimising functions drawn from a GP by evaluating, at each step, the minimiser of one function drawn from the model (Garnelo et al. 2018).",
+	Cites:   []string{"garnelo2018np"},
 	Jobs:    thompsonJobs,
 	Report:  thompsonReport,
 }

@@ -42,7 +42,7 @@ func (t Table) Latex() string {
 	printf(`\begin{table}[tbp]`)
 	printf(`\centering`)
 	printf(`\caption{%s}`, latexText(l.Title))
-	printf(`\label{tab:%s}`, notInLabel.ReplaceAllString(t.Name, "-"))
+	printf(`\label{tab:%s}`, latexLabel(t.Name))
 	printf(`\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%%`)
 	printf(`\begin{tabular}{l%s}`, strings.Repeat("r", len(t.Columns)))
 	printf(`\toprule`)

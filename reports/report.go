@@ -2,6 +2,7 @@ package reports
 
 import (
 	_ "embed"
+	"errors"
 	"fmt"
 	"html/template"
 	"maps"
@@ -19,11 +20,14 @@ type Report struct {
 	Title    string
 	Notes    []string
 	Sections []Section
+	// Bibliography, in BibTeX, has the entries that the sections cite.
+	Bibliography string
 }
 
 // Section is what one study shows.
 type Section struct {
 	Name, Title, Summary string
+	Cites                []string
 	Tables               []Table
 	Figures              []Figure
 }
@@ -55,13 +59,13 @@ func render(name string, data any) string {
 // HTML returns the table as a fragment of a page.
 func (t Table) HTML() string { return render("table", t.layout()) }
 
-// Write saves every table and figure in every format, and then an index.html that
-// shows them all. The same report gives the same bytes.
+// Write saves every table and figure in every format, and then an index.html and a
+// paper.tex that show them all. The same report gives the same bytes.
 func (r Report) Write(dir string) error {
 	var writes []func() error
 	add := func(name, extension string, write func(path string) error) {
 		writes = append(writes, func() error {
-			if name == "" || name == "index" || strings.ContainsAny(name, `/\`) {
+			if name == "" || name == "index" || name == "paper" || strings.ContainsAny(name, "/\\{}%#\n") {
 				return fmt.Errorf("reports: %q cannot name a file; give each table and figure a plain Name", name)
 			}
 			return write(filepath.Join(dir, name+"."+extension))
@@ -82,5 +86,8 @@ func (r Report) Write(dir string) error {
 	if err := parallel.For(len(writes), func(i int) error { return writes[i]() }); err != nil {
 		return err
 	}
-	return files.Write(filepath.Join(dir, "index.html"), []byte(render("page", r)))
+	return errors.Join(
+		files.Write(filepath.Join(dir, "references.bib"), []byte(r.Bibliography)),
+		files.Write(filepath.Join(dir, "paper.tex"), []byte(r.Paper())),
+		files.Write(filepath.Join(dir, "index.html"), []byte(render("page", r))))
 }

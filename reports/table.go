@@ -92,6 +92,9 @@ func Given(value, ci95 float64) Cell { return Cell{Value: value, CI95: ci95, pre
 // Remark returns a cell that holds text. CSV, which has only the numbers, leaves it out.
 func Remark(text string) Cell { return Cell{remark: text} }
 
+// Present reports whether the cell holds a number.
+func (c Cell) Present() bool { return c.present }
+
 // N returns the number of scores behind the cell.
 func (c Cell) N() int { return len(c.scores) }
 

@@ -19,7 +19,11 @@ import (
 
 func main() {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(200) // The heap is small, so the default would collect every few steps.
+		// Most heaps here are so small that the default would collect every few steps, and a
+		// few are large data sets that must not be doubled. Untouched, this takes no memory.
+		ballast := make([]byte, 64<<20)
+		defer runtime.KeepAlive(ballast)
+		debug.SetGCPercent(50)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // The first signal saves the work; a second one kills.
@@ -69,7 +73,7 @@ func root() *cobra.Command {
 	}
 	c.PersistentFlags().IntVar(&threads, "threads", runtime.GOMAXPROCS(0), "cores to use; results do not depend on it")
 	c.PersistentFlags().StringVar(&device, "device", "cpu", "where to compute; this version has only cpu")
-	c.AddCommand(reproduceCommand(), reportCommand(), trainCommand(), evaluateCommand(), listCommand(), benchCommand(), kernelCommand())
+	c.AddCommand(reproduceCommand(), reportCommand(), verifyCommand(), trainCommand(), evaluateCommand(), listCommand(), benchCommand(), kernelCommand())
 	c.Args, c.RunE = cobra.ArbitraryArgs, func(c *cobra.Command, args []string) error {
 		if len(args) == 0 {
 			return c.Help()

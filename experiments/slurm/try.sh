@@ -1,0 +1,68 @@
+#!/usr/bin/env bash
+# Tries submit.sh on a real Slurm of one node that listens on loopback only, with a shard
+# requeued in mid-run, and checks that a plain run gives the same bytes. Run it as root,
+# with Debian's slurmctld, slurmd, slurm-client and munge installed.
+#
+# usage: try.sh NPLAB [STUDY...]
+set -euo pipefail
+
+nplab=$(realpath -- "${1:?give the path of the nplab binary}")
+shift
+[[ $# -gt 0 ]] || set -- thompson
+dir=$(mktemp -d)
+trap 'kill $(jobs -p) 2>/dev/null; wait; rm -rf -- "$dir"' EXIT
+chmod 755 "$dir"
+mkdir "$dir/state" "$dir/spool"
+
+export SLURM_CONF=$dir/slurm.conf
+cat >"$SLURM_CONF" <<CONF
+ClusterName=nplab
+SlurmctldHost=localhost(127.0.0.1)
+SlurmctldPort=16817
+SlurmdPort=16818
+CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+AuthInfo=socket=$dir/munge.socket,cred_expire=5
+SlurmUser=root
+StateSaveLocation=$dir/state
+SlurmdSpoolDir=$dir/spool
+SlurmctldPidFile=$dir/slurmctld.pid
+SlurmdPidFile=$dir/slurmd.pid
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+MpiDefault=none
+SelectType=select/cons_tres
+SlurmdParameters=config_overrides
+NodeName=localhost NodeAddr=127.0.0.1 CPUs=2
+PartitionName=all Nodes=localhost Default=YES
+CONF
+echo CgroupPlugin=disabled >"$dir/cgroup.conf"
+
+# await repeats a command until it succeeds, for ten minutes at the most.
+await() {
+  for _ in $(seq 3000); do "$@" && return; sleep 0.2; done
+  tail "$dir"/*.log >&2
+  echo "gave up waiting for: $*" >&2
+  exit 1
+}
+mungekey --create --keyfile "$dir/munge.key"
+munged --foreground --force --key-file "$dir/munge.key" --socket "$dir/munge.socket" --pid-file "$dir/munge.pid" --seed-file "$dir/munge.seed" >"$dir/munge.log" 2>&1 &
+await test -S "$dir/munge.socket"
+slurmctld -D >"$dir/slurmctld.log" 2>&1 &
+slurmd -D -N localhost >"$dir/slurmd.log" 2>&1 &
+idle() { [[ $(sinfo --noheader --format %t 2>/dev/null) == idle ]]; }
+await idle
+
+OUT=$dir/sharded SHARDS=3 CPUS=1 "$(dirname -- "${BASH_SOURCE[0]}")/submit.sh" "$nplab" "$@"
+training() { compgen -G "$dir/sharded/runs/quick/*/*/model.safetensors" >/dev/null; }
+await training
+first=$(squeue --noheader --states running --format %i | sort | head -n 1)
+scontrol requeue "$first"
+await grep -qrs interrupted "$dir/sharded/runs/slurm" --include '*.log'
+drained() { [[ -z $(squeue --noheader) ]]; }
+await drained
+tail -n 3 "$dir"/sharded/runs/slurm/*/*.log
+
+"$nplab" reproduce --out "$dir/single" "$@" >/dev/null
+digest() { (cd "$1" && sha256sum results/quick/summary.csv reports/generated/quick/*.{csv,pdf} runs/quick/*/*/model.safetensors); }
+diff <(digest "$dir/sharded") <(digest "$dir/single")
+echo "Shard $first was requeued, and the $(digest "$dir/single" | wc -l) summaries, tables, figures and checkpoints equal those of a single run."

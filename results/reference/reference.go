@@ -1,0 +1,21 @@
+// Package reference holds the numbers that this version of nplab gave its authors,
+// against which `nplab verify` checks a run. Only `make publish` changes them.
+package reference
+
+import (
+	"embed"
+	"fmt"
+)
+
+//go:embed *.csv
+var files embed.FS
+
+// CSV returns a preset's summary, with two more columns: the kind of processor that each
+// number came from, and the real data that it read.
+func CSV(preset string) ([]byte, error) {
+	text, err := files.ReadFile(preset + ".csv")
+	if err != nil {
+		return nil, fmt.Errorf("this version ships no numbers for preset %s", preset)
+	}
+	return text, nil
+}
