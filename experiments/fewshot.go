@@ -50,7 +50,7 @@ var classifiers = []struct {
 	{"matching", fewshot.Matching, 40, 2, 1, [2]int{32, 64}, [2]int{700, 6000}, [2]float64{20, 350}},
 	{"cnp-concat-5way", fewshot.ConcatCNP, 5, 3, 6, [2]int{16, 32}, [2]int{700, 8000}, [2]float64{7, 150}},
 	{"cnp-concat-20way", fewshot.ConcatCNP, 20, 2, 2, [2]int{16, 32}, [2]int{700, 8000}, [2]float64{7, 150}},
-	{"mann", fewshot.MANN, 5, 5, 4, [2]int{16, 32}, [2]int{400, 6000}, [2]float64{10, 200}},
+	{"mann", fewshot.MANN, 5, 5, 4, [2]int{16, 32}, [2]int{250, 2500}, [2]float64{10, 120}},
 }
 
 func fewshotJobs(preset Preset) (jobs []Job, err error) {
@@ -79,6 +79,7 @@ func (c *classifying) asPublished() {
 	switch c.Config.Method {
 	case fewshot.MANN:
 		c.Config.Blocks, c.Config.Hidden, c.Config.Batch, c.Config.Memory.Sharpness, c.Episodes.Queries = 0, 200, 16, 1, 9
+		c.Config.Guided = false
 	case fewshot.ConcatCNP:
 		c.Config.Blocks = 3
 	default:

@@ -112,7 +112,7 @@ func accuracyTable(preset Preset, records Records) (reports.Table, error) {
 	departures := "Departures from the papers: the first row's decoder is ours, one perceptron that compares the query with each class mean; Matching Networks multiply their cosines by 20 " +
 		"and have no full-context embedding; MANN is tested on the same episodes as the others, with the query last, and not by its accuracy within a stream"
 	if preset != Paper {
-		departures += "; MANN and the concatenating CNP have four convolution blocks too, and MANN sharpens its cosines; mirror images are further training classes; the optimiser is Muon with Adam"
+		departures += "; MANN and the concatenating CNP have four convolution blocks too, and MANN sharpens its cosines and takes its keys straight from the images; mirror images are further training classes; the optimiser is Muon with Adam"
 	}
 	table.Groups, table.Notes = []reports.Group{ours}, []string{
 		fmt.Sprintf("Preset %s, one training seed. Each cell is the mean over the same %d episodes of new characters and their rotations, with two queries for each class, and its 95%% interval. "+

@@ -6,6 +6,7 @@ import (
 
 	"github.com/nplab/nplab/experiments/data"
 	"github.com/nplab/nplab/np"
+	"github.com/nplab/nplab/np/nn"
 )
 
 // gnpBudget is what a compact model gets in a preset.
@@ -24,11 +25,15 @@ var gnpBudgets = map[Preset]map[string]gnpBudget{
 	},
 	Standard: {
 		"gnp":     {1, 8, [5]int{12_000, 12_000, 12_000, 12_000, 12_000}},
-		"convcnp": {2, 16, [5]int{10_000, 10_000, 20_000, 30_000, 30_000}},
+		"convcnp": {2, 16, [5]int{10_000, 10_000, 20_000}},
 		"convnp":  {2, 8, [5]int{16_000, 16_000, 16_000, 16_000, 16_000}},
 		"anp":     {1.5, 16, [5]int{16_000, 16_000, 16_000, 8000, 12_000}},
 	},
 }
+
+// deeperConvCNPs has the steps of the standard ConvCNP on the data with a sawtooth, where it
+// gains from twice the blocks, a finer grid and half the rates.
+var deeperConvCNPs = map[string]int{"sawtooth": 36_000, "mixture": 48_000}
 
 func gnpPlan(preset Preset, model string, g data.Generator) (Plan, error) {
 	if preset == Paper {
@@ -36,6 +41,12 @@ func gnpPlan(preset Preset, model string, g data.Generator) (Plan, error) {
 	}
 	b := gnpBudgets[preset][model]
 	plan, err := DefaultPlan(model, np.Spec{Capacity: b.capacity}, g)
+	if steps, ok := deeperConvCNPs[g.Name]; ok && preset == Standard && model == "convcnp" {
+		plan.Recipe, err = np.Named(model, np.Spec{Capacity: b.capacity, Depth: 2, Resolution: 2, ReceptiveField: 8})
+		t := &plan.Training
+		t.Seed, t.Data, t.Batch, t.Steps, t.Optimiser = 1, g.Name, b.batch, steps, nn.Muon()
+		return plan, err
+	}
 	plan.Training.Batch = b.batch
 	plan.Training.Steps = b.steps[slices.IndexFunc(data.Generators(), func(other data.Generator) bool { return other.Name == g.Name })]
 	return plan, err

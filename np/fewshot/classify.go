@@ -114,7 +114,7 @@ func (m *Model) summarise(ctx context.Context, machine *nn.Machine, support [][]
 	if m.config.Method != MANN {
 		return read(0, len(support))
 	}
-	state := nn.Tensor{Points: new(nn.Points), Samples: 1, Cols: m.config.stateWidth()}
+	state := nn.Tensor{Points: new(nn.Points), Samples: 1, Cols: m.config.stateWidth(m.features)}
 	state.Points.AddEverywhere()
 	state.Data = make([]float32, state.Cols)
 	for i := range support {

@@ -52,6 +52,9 @@ type Config struct {
 	// Sharpness multiplies the cosines of Matching.
 	Sharpness float64   `json:"sharpness,omitzero"`
 	Memory    nn.Memory `json:"memory,omitzero"`
+	// Guided makes MANN read with a key of the image, and write the key of the image before
+	// it plus its label. The paper's controller has to discover that, which takes very long.
+	Guided bool `json:"guided,omitzero"`
 
 	Steps     int                `json:"steps"`
 	Batch     int                `json:"batch"` // Episodes in a step.
@@ -74,6 +77,7 @@ func Default(method Method) Config {
 		c.Sharpness = 20
 	case MANN:
 		c.Hidden, c.Classes, c.Batch, c.Memory = 128, 5, 4, nn.Memory{Slots: 128, Width: 40, Heads: 4, Sharpness: 10}
+		c.Guided = true
 	}
 	return c
 }
