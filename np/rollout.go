@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/nplab/nplab/np/nn"
@@ -98,7 +97,7 @@ func (r *rollOut) start(task scaledTask, settings runSettings) error {
 func (r *rollOut) outgrown(task *scaledTask) bool {
 	for _, d := range r.domains {
 		for axis := 0; axis < r.xDim && d.kind != scattered; axis++ {
-			if !reflect.DeepEqual(d.span(task, axis, r.xDim), d.span(&r.grids.tasks[0], axis, r.xDim)) {
+			if d.span(task, axis, r.xDim) != d.span(&r.grids.tasks[0], axis, r.xDim) {
 				return true
 			}
 		}

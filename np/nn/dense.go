@@ -110,9 +110,10 @@ func (g *Graph) dense(slope float32, operands ...*Node) *Node {
 
 type dense struct{ slope float32 }
 
-func optional(tensors []Tensor, i int) []float32 {
-	if i < len(tensors) {
-		return tensors[i].Data
+// biasOf returns the third of a dense layer's operands or gradients, or nil.
+func biasOf(tensors []Tensor) []float32 {
+	if len(tensors) > 2 {
+		return tensors[2].Data
 	}
 	return nil
 }
@@ -123,7 +124,7 @@ func (d dense) forward(m *Machine, in []Tensor) Tensor {
 	if parts := partsFor(y.Rows, len(in[1].Data)); parts > 1 {
 		d.forwardInParallel(in, y, parts)
 	} else {
-		compute.Affine(y, in[0].all(), in[1].all(), optional(in, 2), d.slope)
+		compute.Affine(y, in[0].all(), in[1].all(), biasOf(in), d.slope)
 	}
 	return out
 }
@@ -131,12 +132,12 @@ func (d dense) forward(m *Machine, in []Tensor) Tensor {
 func (d dense) forwardInParallel(in []Tensor, y matrix, parts int) {
 	inParallel(parts, func(_ *compute.Scratch, part int) {
 		rows := span{0, y.Rows}.share(part, parts)
-		compute.Affine(y.RowRange(rows.lo, rows.hi), in[0].all().RowRange(rows.lo, rows.hi), in[1].all(), optional(in, 2), d.slope)
+		compute.Affine(y.RowRange(rows.lo, rows.hi), in[0].all().RowRange(rows.lo, rows.hi), in[1].all(), biasOf(in), d.slope)
 	})
 }
 
 func (d dense) backward(m *Machine, in, din []Tensor, out, dout Tensor) {
-	grad := affineGrad{m.scratch.Transposed(in[1].all()), din[1].all(), optional(din, 2)}
+	grad := affineGrad{m.scratch.Transposed(in[1].all()), din[1].all(), biasOf(din)}
 	x, dx, y, dy := in[0].all(), din[0].all(), out.all(), dout.all()
 	if parts := partsFor(y.Rows, len(in[1].Data)); parts > 1 {
 		d.backwardInParallel(grad, x, dx, y, dy, parts)

@@ -247,7 +247,7 @@ func (inc *Incremental) compute(l *layer, cells span) {
 		return
 	case dense:
 		rows := func(t *Tensor) matrix { return compute.View(t.Data[cells.lo*t.Cols:], cells.len(), t.Cols) }
-		compute.Affine(rows(&l.Tensor), rows(&in[0]), in[1].all(), optional(in, 2), k.slope)
+		compute.Affine(rows(&l.Tensor), rows(&in[0]), in[1].all(), biasOf(in), k.slope)
 		return
 	}
 	points := m.NewPoints()
