@@ -31,18 +31,21 @@ var errNoHeader = errors.New("it needs a header")
 // head is the first lines of a file.
 type head []string
 
-func (h head) isComment(line int) bool { return strings.HasPrefix(strings.TrimSpace(h[line]), "#") }
+func (h head) isComment(line int) bool {
+	text := strings.TrimSpace(h[line])
+	return strings.HasPrefix(text, "#") && !spreadsheetError.MatchString(text)
+}
 
 // cells splits a line, without the mark of a comment: headers are often written as one.
 func (h head) cells(line int, separator rune) []string {
 	text := h[line]
-	if rest, ok := strings.CutPrefix(text, "#"); ok && !strings.HasPrefix(rest, string(separator)) || ok && separator == ' ' {
+	if rest, ok := strings.CutPrefix(text, "#"); ok && h.isComment(line) && (separator == ' ' || !strings.HasPrefix(rest, string(separator))) {
 		text = rest
 	}
 	if separator == ' ' {
 		text = strings.ReplaceAll(text, "\t", " ")
-	} else if strings.Contains(text, `" `) {
-		text = paddedQuote.ReplaceAllString(text, `"$1`)
+	} else {
+		text = unpad(text)
 	}
 	if !strings.ContainsAny(text, string(separator)+`"`) {
 		return tidy([]string{text})

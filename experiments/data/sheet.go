@@ -81,9 +81,9 @@ func readSheet(text string, wanted []string, numeric int, missing []string) (*sh
 	if l.separator == ' ' {
 		text = strings.ReplaceAll(text, "\t", " ")
 	}
-	// A quote that does not end its cell would swallow the lines below it.
-	if strings.Contains(text, `" `) && l.separator != ' ' {
-		text = paddedQuote.ReplaceAllString(text, `"$1`)
+	quoted := strings.Contains(text, `"`)
+	if quoted && l.separator != ' ' {
+		text = unpad(text)
 	}
 	reader, last := newReader(text, l.separator), slices.Max(l.positions)
 	usual, endsInValue := 0, false // Of the first row.
@@ -97,6 +97,9 @@ func readSheet(text string, wanted []string, numeric int, missing []string) (*sh
 		line, _ := reader.FieldPos(0)
 		short := len(cells) < l.width
 		line, cells = l.above+line, tidy(cells)
+		if quoted && slices.ContainsFunc(cells, func(cell string) bool { return s.swallowsRows(cell, numeric) }) {
+			return nil, fmt.Errorf("line %d opens a quote that runs over the rows below it; close or remove it", line)
+		}
 		if len(cells) == 0 || s.isComment(cells, short, numeric) || s.isHeader(cells) {
 			continue
 		}
@@ -112,8 +115,6 @@ func readSheet(text string, wanted []string, numeric int, missing []string) (*sh
 			return nil, fmt.Errorf("line %d has %d cells, not %d; quote any that contain %q", line, len(cells), max(l.width, min(usual, len(cells)-1)), l.separator)
 		case l.separator == ' ' && len(cells) > last && len(cells) < min(usual, l.shortest):
 			return nil, fmt.Errorf("line %d has %d cells, not %d, and spaces cannot show which are empty; write NA in them", line, len(cells), usual)
-		case strings.Count(cells[len(cells)-1], "\n") > 0 && int(reader.InputOffset()) == len(text) && !strings.HasSuffix(strings.TrimSpace(text), `"`):
-			return nil, fmt.Errorf("line %d opens a quote that is never closed; close or remove it", line)
 		}
 		for i, position := range l.positions {
 			cell := ""
@@ -132,15 +133,38 @@ var (
 	afterComma  = regexp.MustCompile(`^(\d+|\d{3}\.\d+)$`)
 )
 
+// unpad removes the spaces after closing quotes, which package csv would read on past.
+func unpad(text string) string {
+	if !strings.Contains(text, `" `) {
+		return text
+	}
+	return paddedQuote.ReplaceAllString(text, `"$1`)
+}
+
+// swallowsRows tells a cell with a stray quote from a remark of several lines.
+func (s *sheet) swallowsRows(cell string, numeric int) bool {
+	_, below, ok := strings.Cut(cell, "\n")
+	if !ok {
+		return false
+	}
+	lines := head(strings.SplitN(below, "\n", 10))
+	for line := range min(len(lines), 9) {
+		if lines.values(line, s.separator, s.positions[:numeric]) == numeric {
+			return true
+		}
+	}
+	return false
+}
+
 // isComment tells a comment from a row whose first cell is a name such as #1, or #N/A.
 func (s *sheet) isComment(cells []string, short bool, numeric int) bool {
-	if first := cells[0]; !strings.HasPrefix(first, "#") || len(cells) > 1 && spreadsheetError.MatchString(first) {
+	if first := cells[0]; !strings.HasPrefix(first, "#") || spreadsheetError.MatchString(first) {
 		return false
 	}
 	return cells[0] == "#" || strings.HasPrefix(cells[0], "# ") || short || len(cells) == 1 || slices.Contains(s.positions[:numeric], 0)
 }
 
-var spreadsheetError = regexp.MustCompile(`^#[A-Z][A-Z/0]+[!?]?$`)
+var spreadsheetError = regexp.MustCompile(`^#(N/A|[A-Z][A-Z/0]+[!?])`)
 
 func (s *sheet) isHeader(cells []string) bool {
 	for i, position := range s.positions {

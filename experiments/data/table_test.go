@@ -38,6 +38,7 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		"upper case":       strings.ToUpper(plainTable),
 		"longer rows":      "id,time,level\n" + strings.ReplaceAll(plainRows, "\n", ",7\n"),
 		"a remark":         strings.Replace(plainTable, "3\n", "3,checked\n", 1),
+		"two-line remark":  strings.Replace(plainTable, "b,", "\"b, or\nnot, b\",", 1),
 		"header again":     strings.Replace(plainTable, "b,", "id,time,level\nb,", 1),
 		"R's row names":    "\"time\" \"level\"\n\"1\" 0.5 1234.25\n\"2\" 2 3\n\"3\" −1.5 4\n",
 		"missing":          plainTable + "a,7,NA\nb,8,\nb,9,-99.990\nc,,1\nc,10,nan\n",
@@ -117,6 +118,7 @@ func TestMistakesInATableNameTheirPlace(t *testing.T) {
 		"x;y\n1;2,5\n2;3.5":                 "line 3, column y",
 		"x y z\n1 2 3\n2 4\n3 4 5":          "line 3 has 2 cells",
 		"x,y,note\n1,2,\"a\n2,3,b\n":        "line 2 opens a quote",
+		"x,y\n1,2\n# a,\"b\n2,3\n":          "line 3 opens a quote",
 		"x,y\n01/01/2024,1\n01/02/2024,2":   `line 3, column x: the date "01/02/2024" is ambiguous`,
 		"x,y\n13/01/2024,1\n01/13/2024,2":   "line 3, column x",
 		"x,y\n2024-02-28,1\n2024-02-30,2":   "line 3, column x",
@@ -127,7 +129,7 @@ func TestMistakesInATableNameTheirPlace(t *testing.T) {
 			t.Errorf("%.40q: got error %v, want one with %q", text, err, want)
 		}
 	}
-	for _, text := range []string{"1,high\n2,3", "x,y\none,2\n2,3", "one,2\n2,3\n3,4"} {
+	for _, text := range []string{"1,high\n2,3", "x,y\none,2\n2,3", "one,2\n2,3\n3,4", "x,y\n#DIV/0!,1\n2,3"} {
 		if _, err := ReadTable(strings.NewReader(text), xy("1", "2")); err == nil || !strings.Contains(err.Error(), "not a finite number") {
 			t.Errorf("%q: got error %v for a stray word in the first row", text, err)
 		}
