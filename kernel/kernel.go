@@ -100,6 +100,9 @@ func (k *kernel) serveControl(ctx context.Context, signals <-chan os.Signal) {
 				k.stop()
 			}
 		case r := <-k.server.Control:
+			if r.Type == "interrupt_request" { // Before anything that a slow client can hold up.
+				k.interruptCell()
+			}
 			k.answer(r, func() content { return k.control(r) })
 		}
 	}
@@ -145,7 +148,6 @@ func (k *kernel) control(r *wire.Request) content {
 			"banner":        "Go with nplab built in. Type %help.", "help_links": []content{},
 		}
 	case "interrupt_request":
-		k.interruptCell()
 		return content{}
 	case "shutdown_request": // The client starts a new process if it is a restart.
 		var request struct{ Restart bool }

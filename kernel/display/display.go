@@ -10,6 +10,7 @@ import (
 	"maps"
 	"net/http"
 	"os"
+	"reflect"
 	"strings"
 
 	"gonum.org/v1/gonum/mat"
@@ -147,6 +148,9 @@ func Live(name string, value any) Data {
 // Auto shows a value in every form that it offers, and as text. It also knows images
 // and Gonum's plots.
 func Auto(value any) Data {
+	if isNil(value) {
+		return MakeData(MIMETypeText, Text(value))
+	}
 	switch v := value.(type) {
 	case Data:
 		return v
@@ -179,6 +183,11 @@ func Auto(value any) Data {
 	return d
 }
 
+func isNil(value any) bool {
+	v := reflect.ValueOf(value)
+	return v.Kind() == reflect.Pointer && v.IsNil()
+}
+
 // offer adds the form that a method gives, if the value has that method.
 func offer[Interface, Form any](d Data, value any, mimeType string, method func(Interface) Form) {
 	if v, ok := value.(Interface); ok {
@@ -204,7 +213,7 @@ const maxText = 100_000
 // Text returns the plain form of a value: a matrix in rows, and anything else as
 // fmt prints it, up to 100 kB.
 func Text(value any) string {
-	if m, ok := value.(mat.Matrix); ok {
+	if m, ok := value.(mat.Matrix); ok && !isNil(m) {
 		return fmt.Sprintf("%.6g", mat.Formatted(m, mat.Squeeze(), mat.Excerpt(10)))
 	}
 	text := fmt.Sprint(value)

@@ -81,7 +81,8 @@ var scripts = map[string][]string{
 	"panics": {"kept := 1\nfor i := range 3 {\n\t_ = []int{1}[i]\n}\nlost := 2", "!Panic: line 3…index out of range", "kept", "1", "lost", "!undefined",
 		"func boom() {\n\tpanic(`boom`)\n}", "", "\n\nboom()", "!Panic: line 3: boom…In[4], line 2: it began here", "zero := 0\n1 / zero", "!line 2…divide by zero",
 		"func safe() (r any) { defer func() { r = recover() }(); boom(); return }\nsafe()", "boom", "func deep(n int) int { return deep(n+1) + 1 }\ndeep(0)", "!stack overflow",
-		"import (\"log\"; \"os\"; \"io\"; \"runtime\")\nos.Exit(3)", "!exit status 3", "log.New(io.Discard, ``, 0).Fatal(`fatal`)", "!fatal", "runtime.Goexit()", "", "kept", "1"},
+		"import (\"log\"; \"os\"; \"io\"; \"runtime\")\nos.Exit(3)", "!exit status 3", "log.New(io.Discard, ``, 0).Fatal(`fatal`)", "!fatal", "runtime.Goexit()", "",
+		"make([]float64, 1e12)", "!8e+12 bytes", "var n uint8 = 2\ncap(make([]*int, 1, n))", "2", "1 << 70", "!as value in assignment", "kept", "1"},
 	"goroutines": {"import (\"sync\"; \"time\")\nc := make(chan int)\nfunc send[T any](c chan T, v T) { c <- v }\nv := 1\ngo send(c, v)\nv = 2\n<-c", "1",
 		"go func() {\n\tpanic(`lost`)\n}()\n<-c", "!a goroutine panicked: lost…line 2: it began here", "var wg sync.WaitGroup\nwg.Go(func() { var m map[int]int; m[0] = 1 })\nwg.Wait()", "!nil map",
 		"time.AfterFunc(0, func() { panic(`timer`) })\ntime.Sleep(time.Minute)", "!timer", "go close(c)\n<-c", "0"},
@@ -141,6 +142,14 @@ func TestAbandonedStatementStopsWhenItWakes(t *testing.T) {
 	play(t, s, "c <- 0\ntime.Sleep(20 * time.Millisecond)\nn", "1")
 }
 
+func TestRunningOutOfMethodsIsAnError(t *testing.T) {
+	var source strings.Builder
+	for i := range 3000 {
+		fmt.Fprintf(&source, "func (T) M%d() {}\n", i)
+	}
+	play(t, newSession(t), "type T int\n"+source.String(), "!no room left", "type T int\nfunc (T) M() int { return 1 }\nT(0).M()", "1")
+}
+
 func TestCompleteness(t *testing.T) {
 	for want, sources := range map[string][]string{
 		"complete":   {"", "1", "x := 1 // Note", "func f() {}\nf()", "import `fmt`"},
@@ -171,7 +180,7 @@ func TestComplete(t *testing.T) {
 		"fmt.Sprintl": "Sprintln", "mod": "model", "model.Hist": "History", "model.History().Config.Ba": "Batch", "x := area(mo": "model",
 		"np.CNNCoder{Chan": "Channels", "b := box{}\nb.": "größe", "import \"strings\"\nstrings.ToUpperS": "ToUpperSpecial", `import "strco`: "strconv",
 		"import (\n\t\"np/n": module + "/np/nn", "func f(b *np.Builder) {\n\tb.LayerN": "LayerNorm", "func f(count int) { for range 3 { cou": "count",
-		"if model.Lat": "Latent", "for _, v := range model.History().Lo": "Loss", "func f() { if model.Lat": "Latent", "// mod": "", "nothing.": "", "fallt": "fallthrough",
+		"if model.Lat": "Latent", "for _, v := range model.History().Co": "Config", "func f() { if model.Lat": "Latent", "// mod": "", "nothing.": "", "fallt": "fallthrough",
 	} {
 		if got, start := s.Complete(source+"\nrest", len(source)); strings.Join(got, " ") != want || start > len(source) {
 			t.Errorf("%q completes to %q, want %q", source, got, want)

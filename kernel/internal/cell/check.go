@@ -96,7 +96,7 @@ func (d *draft) typeCheck(u *unit, excused *regexp.Regexp) {
 	}
 	config := types.Config{Importer: d.machine.importer(), DisableUnusedImportCheck: true, Error: func(err error) {
 		if e := err.(types.Error); !excused.MatchString(e.Msg) && !strings.HasPrefix(e.Msg, "\t") {
-			d.failf(e.Fset.Position(e.Pos), "%s%s", e.Msg, d.hint(e.Msg))
+			d.failf(e.Fset.Position(e.Pos), "%s%s", ownNames.ReplaceAllString(e.Msg, ""), d.hint(e.Msg))
 		}
 	}}
 	_ = types.NewChecker(&config, d.machine.fset, u.pkg, u.info).Files(u.files) // Error has seen them all.
@@ -106,6 +106,7 @@ var (
 	excusedAlways = regexp.MustCompile(`declared and not used`)
 	// Rewriting mends these two, where a cell may have them.
 	excusedAsTyped = regexp.MustCompile(`declared and not used| is not used$|implicit assignment to unexported field .* of type main\.`)
+	ownNames       = regexp.MustCompile(`__type_value__\d+ |__type_|__\d+\b`) // What rewriting has added to a name.
 	earlierType    = regexp.MustCompile(`\bmain\.(\w+)`)
 )
 
@@ -309,6 +310,7 @@ func (r *rewriter) prelude() *ast.File {
 		r.unit.pkg.Scope().Insert(object)
 	}
 	alias("__Context", r.machine.contextType)
+	alias("__Int", types.Typ[types.Int]) // A cell may have a variable named int.
 	for _, slot := range slices.SortedFunc(maps.Keys(r.unit.slots), func(a, b *slot) int { return strings.Compare(a.global, b.global) }) {
 		if r.unit.slots[slot] {
 			alias("__type_"+slot.global, slot.typ)

@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -48,6 +49,7 @@ func (r *rewriter) instrument(file *ast.File) {
 			}
 		case *ast.CallExpr:
 			r.guardArguments(node)
+			r.guardMake(node)
 		case *ast.GoStmt:
 			c.Replace(r.guardGo(node))
 		case *ast.CompositeLit:
@@ -74,6 +76,20 @@ func (r *rewriter) guardArguments(e *ast.CallExpr) {
 				e.Args[i] = call("__context", e.Args[i])
 			}
 		}
+	}
+}
+
+// guardMake checks the size of a new slice, since running out of memory cannot be recovered from.
+func (r *rewriter) guardMake(e *ast.CallExpr) {
+	if name, _ := e.Fun.(*ast.Ident); r.typed.info.Uses[name] != types.Universe.Lookup("make") {
+		return
+	}
+	if slice, ok := r.typed.info.TypeOf(e).Underlying().(*types.Slice); ok {
+		size := int64(8) // A guess, for a type whose size may depend on type arguments.
+		if basic, ok := slice.Elem().Underlying().(*types.Basic); ok {
+			size = types.SizesFor("gc", runtime.GOARCH).Sizeof(basic)
+		}
+		e.Args[len(e.Args)-1] = call("__length", call("__Int", e.Args[len(e.Args)-1]), number(int(size)))
 	}
 }
 

@@ -166,18 +166,18 @@ func (m *machine) build(u *unit) *ssa.Package {
 			add(imported)
 		}
 	}
-	instantiates := u.generic
+	callsAny := callsTypeParameter(u)
 	for earlier := range u.needs {
 		if earlier.generic {
 			program.CreatePackage(earlier.pkg, earlier.files, earlier.info, false)
 			addUsed(earlier.info)
-			instantiates = true
+			callsAny = callsAny || callsTypeParameter(earlier)
 		} else {
 			program.CreatePackage(earlier.pkg, nil, nil, false)
 		}
 	}
 	addUsed(u.info)
-	if instantiates { // A type argument may bring the methods of any package.
+	if callsAny { // A type argument may bring the methods of any package.
 		for _, pkg := range m.types.Packages() {
 			if m.ixgo.SourcePackage(pkg.Path()) == nil {
 				add(pkg)
@@ -191,6 +191,16 @@ func (m *machine) build(u *unit) *ssa.Package {
 	}
 	u.pkg.SetImports(nil)
 	return main
+}
+
+// callsTypeParameter reports whether a unit uses a method of a type parameter.
+func callsTypeParameter(u *unit) bool {
+	for _, selection := range u.info.Selections {
+		if _, ok := types.Unalias(selection.Recv()).(*types.TypeParam); ok {
+			return true
+		}
+	}
+	return false
 }
 
 // checkRoom refuses a unit whose types might use up the process's stubs for

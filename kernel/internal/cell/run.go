@@ -16,15 +16,18 @@ import (
 	"github.com/goplus/ixgo"
 )
 
-// hooks declares the functions that rewritten code calls. Direct calls replace the two with bodies.
+// hooks declares the functions that rewritten code calls. Direct calls replace those with bodies.
 const hooks = `
 func __loop() {}
 func __enter() {}
-func __at(statement int)
-func __unchecked(statement int, err any)
-func __guard(place int, f func()) func()
+func __length(n, size __Int) __Int { return n }
+func __at(statement __Int)
+func __unchecked(statement __Int, err interface{})
+func __guard(place __Int, f func()) func()
 func __context(__Context) __Context
 `
+
+const maxSlice = 64 << 30 // Bytes.
 
 var (
 	errInterrupted = errors.New("interrupted")
@@ -36,6 +39,13 @@ func init() {
 	ixgo.RegisterDirectCalls("main", map[string]ixgo.DirectCallAdapter{
 		"__loop":  func(ixgo.DirectCallContext) { goroutines.obey() },
 		"__enter": func(ixgo.DirectCallContext) { goroutines.obey(); checkDepth() },
+		"__length": func(c ixgo.DirectCallContext) {
+			n := ixgo.DirectCallArg[int](c, 0)
+			if size := float64(n) * float64(ixgo.DirectCallArg[int](c, 1)); size > maxSlice {
+				panic(fmt.Sprintf("make: %.3g bytes are past the kernel's limit of %d GiB for a slice", size, maxSlice>>30))
+			}
+			c.SetResult(n)
+		},
 	})
 }
 

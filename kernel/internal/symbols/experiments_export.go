@@ -38,6 +38,7 @@ func init() {
 				"github.com/nplab/nplab/experiments/data": "",
 				"github.com/nplab/nplab/gp":               "",
 				"github.com/nplab/nplab/np":               "",
+				"github.com/nplab/nplab/np/fewshot":       "",
 				"github.com/nplab/nplab/np/fnp":           "",
 				"github.com/nplab/nplab/np/nn":            "",
 				"github.com/nplab/nplab/process":          "",
@@ -105,6 +106,7 @@ func init() {
 				"Bench":        reflect.ValueOf(p.Bench),
 				"BenchGP":      reflect.ValueOf(p.BenchGP),
 				"BenchModels":  reflect.ValueOf(p.BenchModels),
+				"CheckOutput":  reflect.ValueOf(p.CheckOutput),
 				"DefaultPlan":  reflect.ValueOf(p.DefaultPlan),
 				"EstimatorFor": reflect.ValueOf(p.EstimatorFor),
 				"ExportBench":  reflect.ValueOf(p.ExportBench),
@@ -138,7 +140,9 @@ func init() {
 				"Standard": {Typ: reflect.TypeOf(p.Standard), Value: constant.MakeString("standard")},
 			},
 			UntypedConsts: map[string]ixgo.UntypedConst{
-				"RecordFormat": {Typ: "untyped int", Value: number("1")},
+				"BenchGrid":     {Typ: "untyped string", Value: constant.MakeString("convcnp-grid")},
+				"BenchOmniglot": {Typ: "untyped string", Value: constant.MakeString("omniglot")},
+				"RecordFormat":  {Typ: "untyped int", Value: number("1")},
 			},
 		}
 	})

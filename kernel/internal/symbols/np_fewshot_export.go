@@ -24,6 +24,7 @@ func init() {
 				"bytes":                                  "",
 				"cmp":                                    "",
 				"compress/gzip":                          "",
+				"container/heap":                         "",
 				"context":                                "",
 				"crypto/sha256":                          "",
 				"encoding":                               "",

@@ -102,6 +102,7 @@ func init() {
 				"Plot":          reflect.ValueOf(p.Plot),
 				"PlotHistory":   reflect.ValueOf(p.PlotHistory),
 				"PlotImages":    reflect.ValueOf(p.PlotImages),
+				"Remark":        reflect.ValueOf(p.Remark),
 				"TextFields":    reflect.ValueOf(p.TextFields),
 				"Tile":          reflect.ValueOf(p.Tile),
 				"Truth":         reflect.ValueOf(p.Truth),
