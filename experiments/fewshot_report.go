@@ -110,7 +110,7 @@ func accuracyTable(preset Preset, records Records) (reports.Table, error) {
 		budgets = append(budgets, fmt.Sprintf("%s %d steps of %s with %d classes, %d weights", r.Model, c.Config.Steps, count(c.Config.Batch, "episode"), c.Episodes.Ways, r.Parameters))
 	}
 	departures := "Departures from the papers: the first row's decoder is ours, one perceptron that compares the query with each class mean; Matching Networks multiply their cosines by 20 " +
-		"and have no full-context embedding; MANN is tested on the same episodes as the others, with the query last, and not by its accuracy within a stream"
+		"and have no full-context embedding; the concatenating CNP trains on every rotation of the labels at once; MANN is tested on the same episodes as the others, with the query last, and not by its accuracy within a stream"
 	if preset != Paper {
 		departures += "; MANN and the concatenating CNP have four convolution blocks too, and MANN sharpens its cosines and takes its keys straight from the images; mirror images are further training classes; the optimiser is Muon with Adam"
 	}

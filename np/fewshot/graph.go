@@ -66,7 +66,31 @@ func (m *Model) compile(s stage) (*nn.Program, error) {
 	}
 	support, labels, queries, answers := b.Input(b.Image.Len()), b.Input(b.Classes), b.Input(b.Image.Len()), b.Input(b.Classes)
 	both := b.encode(b.Stack(support, queries), nn.BatchStatistics)
-	return b.CompileGradient(b.crossEntropy(b.decide(b.Parts(both, 1, 2), b.summarise(b.Parts(both, 0, 1), labels)), answers))
+	queries, summary := b.Parts(both, 1, 2), b.summarise(b.Parts(both, 0, 1), labels)
+	if b.Method == ConcatCNP { // It must learn each place apart, so it meets every class in every place.
+		n := min(b.Classes, nn.MaxWidth/max(b.Hidden, b.Classes*b.features))
+		return b.CompileGradient(b.crossEntropy(b.concatenating(queries, b.rotations(summary[0], n), n), b.Regroup(b.rotations(answers, n), b.Classes)))
+	}
+	return b.CompileGradient(b.crossEntropy(b.decide(queries, summary), answers))
+}
+
+// rotations returns n copies of x side by side, each with its classes one place further on.
+func (b builder) rotations(x *nn.Node, n int) *nn.Node {
+	width, twice := nn.Width(x), b.Concat(x, x)
+	copies := make([]*nn.Node, n)
+	for i := range copies {
+		copies[i] = b.Columns(twice, i*width/b.Classes, i*width/b.Classes+width)
+	}
+	return b.Concat(copies...)
+}
+
+// concatenating applies a perceptron to each query beside each of n lists of class means,
+// and gives a row for each pair. Its first layer takes the two apart, once each.
+func (b builder) concatenating(queries, means *nn.Node, n int) *nn.Node {
+	layer := nn.Linear{Width: b.Hidden}
+	fromMeans := b.MeanPool(b.Regroup(b.In("means").Linear(layer, b.Regroup(means, b.Classes*b.features)), n*b.Hidden))
+	hidden := b.Activate(nn.LeakyReLU, b.Add(fromMeans, b.Concat(slices.Repeat([]*nn.Node{b.In("query").Linear(layer, queries)}, n)...)))
+	return b.LogSoftmax(b.In("decoder").MLP(nn.MLP{Widths: []int{b.Hidden, b.Classes}, Gain: 1.4, LastGain: 0.1}, b.Regroup(hidden, b.Hidden)))
 }
 
 // crossEntropy returns each episode's share of the loss.
@@ -113,20 +137,19 @@ func (b builder) forAttention(x *nn.Node) *nn.Node {
 
 // decide returns the log-probability of each class for each query.
 func (b builder) decide(queries *nn.Node, summary []*nn.Node) *nn.Node {
-	decoder := nn.MLP{Widths: []int{b.Hidden, b.Hidden, b.Classes}, Gain: 1.4, LastGain: 0.1}
 	switch b.Method {
 	case Matching:
 		q := b.forAttention(b.direction(queries))
 		q = b.Scale(b.Sharpness*math.Sqrt(float64(nn.Width(q))), q) // Attention divides by that root.
 		return b.Map(logarithm, b.Columns(b.Attend(1, nn.Unmasked, q, summary[0], summary[1]), 0, b.Classes))
 	case ConcatCNP:
-		return b.LogSoftmax(b.In("decoder").MLP(decoder, summary[0], queries))
+		return b.concatenating(queries, summary[0], 1)
 	default:
 		q, means := b.Concat(slices.Repeat([]*nn.Node{queries}, b.Classes)...), summary[0]
 		difference, product := b.Sum(nn.Term{Weight: 1, Node: q}, nn.Term{Weight: -1, Node: means}), b.Mul(q, means)
 		// |d| is ReLU(d) + ReLU(−d), or 2·ReLU(d) − d.
 		distance := b.Sum(nn.Term{Weight: 2, Node: b.Activate(nn.ReLU, difference)}, nn.Term{Weight: -1, Node: difference})
-		decoder.Widths[2] = 1
+		decoder := nn.MLP{Widths: []int{b.Hidden, b.Hidden, 1}, Gain: 1.4, LastGain: 0.1}
 		scores := b.In("decoder").MLP(decoder, b.Regroup(distance, b.features), b.Regroup(product, b.features))
 		return b.LogSoftmax(b.Regroup(scores, b.Classes))
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nplab/nplab/internal/names"
 	"github.com/nplab/nplab/np"
+	"github.com/nplab/nplab/np/fewshot"
 )
 
 //go:embed shipped
@@ -29,6 +30,9 @@ func Names() (all []string) {
 
 // Load returns a new copy of a shipped neural process.
 func Load(name string) (*np.Model, error) { return load(name, np.Decode) }
+
+// LoadClassifier is [Load] for the few-shot classifier, whose name begins with fewshot.
+func LoadClassifier(name string) (*fewshot.Model, error) { return load(name, fewshot.Decode) }
 
 func load[Model any](name string, decode func([]byte) (*Model, error)) (*Model, error) {
 	name, err := names.Parse("shipped model", name, Names()...)

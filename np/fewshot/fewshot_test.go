@@ -1,0 +1,209 @@
+package fewshot
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/nplab/nplab/np/nn"
+	"github.com/nplab/nplab/process"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+// patterns draws episodes of three classes, each a random 4×4 pattern seen through noise.
+type patterns struct{}
+
+func (patterns) Draw(rng *rand.Rand) (e process.Episode, _ error) {
+	for class := range 3 {
+		pattern := rng.Uint64()
+		for i := range 3 {
+			example := process.Example{Class: class, Image: process.Image{Height: 4, Width: 4, Channels: 1}}
+			for bit := range 16 {
+				example.Image.Values = append(example.Image.Values, float64(pattern>>bit&1)+0.05*rng.NormFloat64())
+			}
+			if i == 0 {
+				e.Support = append(e.Support, example)
+			} else {
+				e.Queries = append(e.Queries, example)
+			}
+		}
+	}
+	return e, nil
+}
+
+func small(method Method, steps int) Config {
+	c := Default(method)
+	c.Image, c.Blocks, c.Filters, c.Steps, c.Batch = nn.ImageShape{Height: 4, Width: 4, Channels: 1}, 1, 6, steps, 4
+	c.Hidden, c.Memory = 32, nn.Memory{Slots: 24, Width: 8, Heads: 2, Sharpness: 10}
+	if c.Optimiser.Rate *= 2; c.fixed() {
+		c.Classes = 3
+	}
+	return c
+}
+
+func Example() {
+	ctx, episodes := context.Background(), patterns{}
+	config := Default(Matching)
+	config.Image, config.Blocks, config.Steps = nn.ImageShape{Height: 4, Width: 4, Channels: 1}, 1, 20
+	model, err := Train(ctx, episodes, config, TrainOptions{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	episode, _ := episodes.Draw(rand.New(rand.NewPCG(1, 2)))
+	probabilities, err := model.Classify(ctx, episode.Support, episode.QueryImages())
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("The last query is of class", floats.MaxIdx(probabilities[5]))
+	// Output: The last query is of class 2
+}
+
+var methods = []Method{CNP, ConcatCNP, Matching, MANN}
+
+func TestEveryMethodLearnsAndKeepsQueriesApart(t *testing.T) {
+	for _, method := range methods {
+		m, rng := must(Train(t.Context(), patterns{}, small(method, 400), TrainOptions{})), rand.New(rand.NewPCG(5, 6))
+		path := filepath.Join(t.TempDir(), "model.safetensors")
+		if err := m.Save(path); err != nil {
+			t.Fatal(err)
+		}
+		loaded, right := must(Load(path)), 0
+		for range 20 {
+			e := must(patterns{}.Draw(rng))
+			together := must(m.Classify(t.Context(), e.Support, e.QueryImages()))
+			for i, query := range e.Queries {
+				alone := must(loaded.Classify(t.Context(), e.Support, []process.Image{query.Image}))[0]
+				if !floats.EqualApprox(alone, together[i], 1e-5) || math.Abs(floats.Sum(alone)-1) > 1e-5 {
+					t.Fatalf("%s: a query gets %v alone and %v among others", method, alone, together[i])
+				}
+				if floats.MaxIdx(alone) == query.Class {
+					right++
+				}
+			}
+		}
+		if right < 90 {
+			t.Errorf("%s gets %d of 120 right, where chance is 40", method, right)
+		}
+	}
+}
+
+func TestGradientsMatchFiniteDifferences(t *testing.T) {
+	unguided := small(MANN, 1)
+	unguided.Guided = false
+	for _, c := range []Config{small(CNP, 1), small(ConcatCNP, 1), small(Matching, 1), small(MANN, 1), unguided} {
+		c.Sharpness, c.Memory.Sharpness, c.Memory.Slots, c.Memory.Heads = 3, 1, 2, 2 // With so few slots, their order of use is stable.
+		m, rng := must(New(c)), rand.New(rand.NewPCG(3, 4))
+		episodes, gradient, spare := []process.Episode{must(patterns{}.Draw(rng)), must(patterns{}.Draw(rng))}, m.Params().NewVector(), m.Params().NewVector()
+		loss := func(gradient []float32) float64 {
+			return float64(must(m.gradient(new(nn.Machine), episodes, 1, gradient)))
+		}
+		loss(gradient)
+		for _, p := range m.Params().List() {
+			w, g := p.In(m.Params().Weights()), p.In(gradient)
+			i := slices.Index(g, slices.Max(g))
+			miss, old := math.Inf(1), w[i]
+			for _, h := range []float32{1.0 / 128, 1.0 / 1024, 1.0 / 4096} { // A step may cross a kink.
+				w[i] = old + h
+				up := loss(spare)
+				w[i] = old - h
+				miss = min(miss, math.Abs((up-loss(spare))/float64(2*h)-float64(g[i])))
+			}
+			if w[i] = old; miss > 1e-4+0.03*float64(g[i]) {
+				t.Errorf("%s, %s: gradient %v is off by %v", c.Method, p.Name, g[i], miss)
+			}
+		}
+	}
+}
+
+func TestMatchingIsASoftmaxOfCosines(t *testing.T) {
+	c := small(Matching, 1)
+	c.Filters, c.Image, c.Sharpness = 2, nn.ImageShape{Height: 2, Width: 2, Channels: 1}, 2
+	got := must(must(New(c)).Decide(t.Context(), [][]float32{{2, 0}, {0, 1}, {-3, 0}, {3, 4}}, []int{0, 1, 2, 0}, [][]float32{{5, 0}}))[0]
+	want := []float64{math.Exp(2) + math.Exp(1.2), 1, math.Exp(-2)}
+	if floats.Scale(1/floats.Sum(want), want); !floats.EqualApprox(got, want, 1e-5) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestTheCNPSeesOnlyTheMeanOfEachClass(t *testing.T) {
+	c := small(CNP, 1)
+	c.Filters, c.Image = 2, nn.ImageShape{Height: 2, Width: 2, Channels: 1}
+	m, query := must(New(c)), [][]float32{{1, 3}}
+	got := must(m.Decide(t.Context(), [][]float32{{0, 9}, {4, 1}, {2, 1}}, []int{0, 1, 0}, query))[0]
+	want := must(m.Decide(t.Context(), [][]float32{{4, 1}, {1, 5}}, []int{0, 1}, query))[0]
+	if slices.Reverse(want); !floats.EqualApprox(got, want, 1e-6) || math.Abs(got[0]-0.5) < 1e-3 {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestThreadsAndInterruptionsChangeNoByte(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	straight, broken := filepath.Join(t.TempDir(), "a"), filepath.Join(t.TempDir(), "b")
+	must(Train(t.Context(), patterns{}, small(CNP, 12), TrainOptions{Checkpoint: straight}))
+	runtime.GOMAXPROCS(3)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	steps := 0
+	options := TrainOptions{Checkpoint: broken, Progress: func([]float32, int) {
+		if steps++; steps == 5 {
+			cancel()
+		}
+	}}
+	if _, err := Train(ctx, patterns{}, small(CNP, 12), options); !errors.Is(err, context.Canceled) {
+		t.Fatal(err)
+	}
+	if _, err := Train(t.Context(), patterns{}, small(CNP, 13), options); err == nil || !strings.Contains(err.Error(), "other settings") {
+		t.Errorf("resuming with other settings gave %v", err)
+	}
+	if must(Train(t.Context(), patterns{}, small(CNP, 12), options)); steps != 12 || !bytes.Equal(must(os.ReadFile(straight)), must(os.ReadFile(broken))) {
+		t.Errorf("after %d steps in all, the checkpoints differ", steps)
+	}
+}
+
+func TestMistakesAreErrors(t *testing.T) {
+	e := must(patterns{}.Draw(rand.New(rand.NewPCG(1, 1))))
+	classify := func(method Method, support []process.Example, query process.Image) error {
+		_, err := must(New(small(method, 1))).Classify(t.Context(), support, []process.Image{e.Queries[0].Image, query})
+		return err
+	}
+	build := func(change func(*Config)) error {
+		c := Default(CNP)
+		change(&c)
+		_, err := New(c)
+		return err
+	}
+	good, unknown := e.Queries[0].Image, process.Image{Height: 4, Width: 4, Channels: 1, Values: slices.Repeat([]float64{math.NaN()}, 16)}
+	for want, err := range map[string]error{
+		"no examples":                          classify(CNP, nil, good),
+		"class 0 has no example":               classify(CNP, e.Support[1:], good),
+		"has class -1":                         classify(CNP, []process.Example{{Image: good, Class: -1}}, good),
+		"built for 3 classes, not 2":           classify(MANN, e.Support[:2], good),
+		"image 2: it has 0×0 pixels":           classify(CNP, e.Support, process.Image{}),
+		"image 2: row 1, column 1 of the imag": classify(CNP, e.Support, unknown),
+		"no method":                            build(func(c *Config) { c.Method = "proto" }),
+		"fewer blocks":                         build(func(c *Config) { c.Blocks = 5 }),
+		"positive sizes":                       build(func(c *Config) { c.Image.Width = 1 << 30 }),
+	} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"context"
+
+	"github.com/nplab/nplab/experiments/data"
+	"github.com/nplab/nplab/np"
+	"github.com/nplab/nplab/np/fewshot"
+)
+
+// The models of images learn from the built-in glyphs, so that they need no download.
+func init() {
+	for name, steps := range map[string]int{"convcnp": 4000, "convnp": 4000} {
+		recipes[name+"-glyphs"] = func(ctx context.Context, j job) error {
+			const scale = 0.25
+			recipe, err := np.Named(name, np.Spec{Pixels: true, ReceptiveField: 24, NoiseFloor: 0.01 / scale})
+			if err != nil {
+				return err
+			}
+			recipe.Scaling.Y = np.Units{{Scale: scale}}
+			t := &recipe.Training
+			t.Steps, t.Batch, t.Seed, t.Data, t.Objective = steps, 4, 1, "glyphs", np.Objective{Estimator: np.ByELBO, Samples: 1}
+			return j.train(ctx, recipe, data.Glyphs().Training.Completions(data.MixedPixels, 0))
+		}
+	}
+	recipes["fewshot-glyphs"] = func(ctx context.Context, j job) error {
+		config := fewshot.Default(fewshot.CNP)
+		config.Filters, config.Steps, config.Data = 32, 1500, "glyphs"
+		checkpoint, err := j.checkpoint(config)
+		if err != nil {
+			return err
+		}
+		episodes := data.Episodes{Characters: data.Glyphs().Training, Ways: 40, Shots: 1, Queries: 2, Mirror: true, Jitter: 1}
+		model, err := fewshot.Train(ctx, episodes, config, fewshot.TrainOptions{
+			Checkpoint: checkpoint,
+			Progress:   func(loss []float32, steps int) { j.report(float64(len(loss)) / float64(steps)) },
+		})
+		if err != nil {
+			return err
+		}
+		return model.Save(j.path())
+	}
+}
