@@ -2185,7 +2185,7 @@ DATA f0x3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
 GLOBL f0x3ff0000000000000<>(SB), RODATA|NOPTR, $8
 
 // func taps32AVX2(dst []float32, src []float32, weights []float32, bias []float32, rows []int, cells int, channels int, width int)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·taps32AVX2(SB), NOSPLIT, $16-144
 	MOVQ channels+128(FP), AX
 	MOVQ AX, (SP)
@@ -2394,39 +2394,54 @@ l127:
 	JGE  l124
 
 l125:
-	VMOVUPS Y0, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l121
-	VMOVUPS Y1, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l121
-	VMOVUPS Y2, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l121
-	VMOVUPS Y3, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l121
-	VMOVUPS Y4, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l121
-	VMOVUPS Y5, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l121
-	VMOVUPS Y6, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l121
-	VMOVUPS Y7, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l121
-	JMP     l122
+	MOVQ       src_base+24(FP), SI
+	MOVQ       -24(R8), DI
+	LEAQ       (SI)(DI*4), DI
+	MOVQ       -16(R8), SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       -8(R8), DI
+	LEAQ       (SI)(DI*4), DI
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Y0, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l121
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Y1, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l121
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Y2, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l121
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Y3, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l121
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Y4, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l121
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Y5, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l121
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Y6, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l121
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Y7, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l121
+	JMP        l122
 
 l121:
 	ADDQ $+32, 8(SP)
@@ -2541,18 +2556,29 @@ l136:
 	JGE  l133
 
 l134:
+	MOVQ       src_base+24(FP), SI
+	MOVQ       -24(R8), DI
+	LEAQ       (SI)(DI*4), DI
+	MOVQ       -16(R8), SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       -8(R8), DI
+	LEAQ       (SI)(DI*4), DI
+	PREFETCHT1 (DI)(BX*1)
 	VMASKMOVPS Y1, Y0, (AX)(BX*1)
 	ADDQ       DX, BX
 	DECQ       CX
 	JZ         l130
+	PREFETCHT1 (DI)(BX*1)
 	VMASKMOVPS Y2, Y0, (AX)(BX*1)
 	ADDQ       DX, BX
 	DECQ       CX
 	JZ         l130
+	PREFETCHT1 (DI)(BX*1)
 	VMASKMOVPS Y3, Y0, (AX)(BX*1)
 	ADDQ       DX, BX
 	DECQ       CX
 	JZ         l130
+	PREFETCHT1 (DI)(BX*1)
 	VMASKMOVPS Y4, Y0, (AX)(BX*1)
 	ADDQ       DX, BX
 	DECQ       CX
@@ -6057,7 +6083,7 @@ l309:
 	RET
 
 // func taps32AVX512(dst []float32, src []float32, weights []float32, bias []float32, rows []int, cells int, channels int, width int)
-// Requires: AVX, AVX512F, BMI2, CMOV
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
 TEXT ·taps32AVX512(SB), NOSPLIT, $16-144
 	MOVQ channels+128(FP), AX
 	MOVQ AX, (SP)
@@ -6578,71 +6604,94 @@ l318:
 	JGE  l315
 
 l316:
-	VMOVUPS Z0, K1, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l312
-	VMOVUPS Z1, K1, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l312
-	VMOVUPS Z2, K1, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l312
-	VMOVUPS Z3, K1, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l312
-	VMOVUPS Z4, K1, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l312
-	VMOVUPS Z5, K1, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l312
-	VMOVUPS Z6, K1, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l312
-	VMOVUPS Z7, K1, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l312
-	VMOVUPS Z8, K1, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l312
-	VMOVUPS Z9, K1, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l312
-	VMOVUPS Z10, K1, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l312
-	VMOVUPS Z11, K1, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l312
-	VMOVUPS Z12, K1, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l312
-	VMOVUPS Z13, K1, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l312
-	VMOVUPS Z14, K1, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l312
-	VMOVUPS Z15, K1, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l312
-	JMP     l313
+	MOVQ       src_base+24(FP), SI
+	MOVQ       -24(R8), DI
+	LEAQ       (SI)(DI*4), DI
+	MOVQ       -16(R8), SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       -8(R8), DI
+	LEAQ       (SI)(DI*4), DI
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Z0, K1, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l312
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Z1, K1, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l312
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Z2, K1, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l312
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Z3, K1, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l312
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Z4, K1, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l312
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Z5, K1, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l312
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Z6, K1, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l312
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Z7, K1, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l312
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Z8, K1, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l312
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Z9, K1, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l312
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Z10, K1, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l312
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Z11, K1, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l312
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Z12, K1, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l312
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Z13, K1, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l312
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Z14, K1, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l312
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Z15, K1, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l312
+	JMP        l313
 
 l314:
 l319:
@@ -6839,39 +6888,54 @@ l324:
 	JGE  l321
 
 l322:
-	VMOVUPS Z0, K1, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l312
-	VMOVUPS Z1, K1, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l312
-	VMOVUPS Z2, K1, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l312
-	VMOVUPS Z3, K1, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l312
-	VMOVUPS Z4, K1, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l312
-	VMOVUPS Z5, K1, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l312
-	VMOVUPS Z6, K1, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l312
-	VMOVUPS Z7, K1, (AX)(BX*1)
-	ADDQ    DX, BX
-	DECQ    CX
-	JZ      l312
-	JMP     l319
+	MOVQ       src_base+24(FP), SI
+	MOVQ       -24(R8), DI
+	LEAQ       (SI)(DI*4), DI
+	MOVQ       -16(R8), SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       -8(R8), DI
+	LEAQ       (SI)(DI*4), DI
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Z0, K1, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l312
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Z1, K1, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l312
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Z2, K1, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l312
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Z3, K1, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l312
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Z4, K1, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l312
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Z5, K1, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l312
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Z6, K1, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l312
+	PREFETCHT1 (DI)(BX*1)
+	VMOVUPS    Z7, K1, (AX)(BX*1)
+	ADDQ       DX, BX
+	DECQ       CX
+	JZ         l312
+	JMP        l319
 
 l312:
 	ADDQ $+64, 8(SP)

@@ -37,9 +37,9 @@ func Each(n int, body func(i int)) {
 	_ = For(n, func(i int) error { body(i); return nil })
 }
 
-// Idle reports whether a loop that began now would get help. It may decide how work is
-// cut up only if no result depends on that.
-func Idle() bool { return lent.Load() < int64(runtime.GOMAXPROCS(0)-1) }
+// Idle returns how many helpers a loop that began now would get. It may decide how work
+// is cut up only if no result depends on that.
+func Idle() int { return max(runtime.GOMAXPROCS(0)-1-int(lent.Load()), 0) }
 
 type loop struct {
 	n, spare int64

@@ -91,7 +91,7 @@ func (a attention) forward(m *Machine, in []Tensor) Tensor {
 	clear(out.Data)
 	out.each(func(task, sample int) {
 		// Each part transposes the keys, so it gets twice the usual rows.
-		if parts := min(partsFor(out.Points.Len(task)/2, 4*in[1].Points.Len(task)*out.Cols), 32); parts > 1 {
+		if parts := partsFor(out.Points.Len(task)/2, 4*in[1].Points.Len(task)*out.Cols); parts > 1 {
 			a.forwardInParallel(in, out, task, sample, parts)
 		} else {
 			a.forwardPart(&m.scratch, in, out, task, sample, 0, 1)

@@ -110,6 +110,10 @@ func (g *Graph) dense(slope float32, operands ...*Node) *Node {
 
 type dense struct{ slope float32 }
 
+// denseCost returns the multiplications that a row is worth. A narrow layer costs more
+// than its own, for the memory that it moves.
+func denseCost(in []Tensor) int { return max(len(in[1].Data), 16*(in[0].Cols+in[1].Cols)) }
+
 // biasOf returns the third of a dense layer's operands or gradients, or nil.
 func biasOf(tensors []Tensor) []float32 {
 	if len(tensors) > 2 {
@@ -121,7 +125,7 @@ func biasOf(tensors []Tensor) []float32 {
 func (d dense) forward(m *Machine, in []Tensor) Tensor {
 	out := m.like(in[0], in[1].Cols)
 	y := out.all()
-	if parts := partsFor(y.Rows, len(in[1].Data)); parts > 1 {
+	if parts := partsFor(y.Rows, denseCost(in)); parts > 1 {
 		d.forwardInParallel(in, y, parts)
 	} else {
 		compute.Affine(y, in[0].all(), in[1].all(), biasOf(in), d.slope)
@@ -139,7 +143,7 @@ func (d dense) forwardInParallel(in []Tensor, y matrix, parts int) {
 func (d dense) backward(m *Machine, in, din []Tensor, out, dout Tensor) {
 	grad := affineGrad{m.scratch.Transposed(in[1].all()), din[1].all(), biasOf(din)}
 	x, dx, y, dy := in[0].all(), din[0].all(), out.all(), dout.all()
-	if parts := partsFor(y.Rows, len(in[1].Data)); parts > 1 {
+	if parts := partsFor(y.Rows, denseCost(in)); parts > 1 {
 		d.backwardInParallel(grad, x, dx, y, dy, parts)
 		return
 	}

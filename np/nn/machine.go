@@ -99,10 +99,13 @@ func (m *Machine) release(buffer []float32) {
 // partsFor returns into how many parts an operation should cut its rows, each of which
 // takes the given number of multiplications. That gives work to the cores that a
 // prediction or a small batch leaves idle. No result may depend on it.
+//
+// There is at most one part for each core, which then tends to meet the same rows in
+// the next layer. Reading what another core has written can take longer than the sums.
 func partsFor(rows, cost int) int {
 	const leastWork = 1 << 21 // About 20 µs.
-	if parts := min(rows*cost/leastWork, rows/chunkRows, 64) &^ 1; parts > 1 && parallel.Idle() {
-		return parts
+	if parts := min(rows*cost/leastWork, rows/chunkRows); parts > 1 {
+		return min(parts, 1+parallel.Idle())
 	}
 	return 1
 }

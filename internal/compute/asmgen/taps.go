@@ -57,7 +57,10 @@ func (t target) tapsChannels(tiles []int, column operand.Mem, mask reg.Register)
 			t.tapsRow(tile, t.padded(row, along, stride), weights, stride, mask)
 			advance(3*8, row)
 		})
+		// The next row of the result will be the first to need the next source row.
+		ahead := shifted(shifted(shifted(pointer("src"), at(row, -24)), at(row, -16)), at(row, -8))
 		for _, sum := range tile {
+			build.PREFETCHT1(operand.Mem{Base: ahead, Index: along, Scale: 1})
 			t.store(sum, operand.Mem{Base: dst, Index: along, Scale: 1}, mask)
 			build.ADDQ(stride, along)
 			build.DECQ(cells)
