@@ -65,7 +65,7 @@ func (t *trainings) finish() {
 func (t *trainings) draw(v *view, final bool) {
 	v.seen = v.now
 	text := v.status(final)
-	bar := fmt.Sprintf(`<progress value="%d" max="%d"></progress> %s`, len(v.Loss), v.Steps, html.EscapeString(text))
+	bar := fmt.Sprintf(`<progress value="%d" max="%d" style="vertical-align: middle"></progress> %s`, len(v.Loss), v.Steps, html.EscapeString(text))
 	figure := reports.PlotHistory(v)
 	curve := display.MakeData3(display.MIMETypeSVG, figure.String(), figure.SVG())
 	if final { // Too slow to make every time.
@@ -85,7 +85,8 @@ func (v *view) status(final bool) string {
 	case final:
 		return text + "; the weights so far are kept"
 	case done > v.first:
-		return fmt.Sprintf("%s, %.0f s left", text, elapsed.Seconds()*float64(v.Steps-done)/float64(done-v.first))
+		left := elapsed / time.Duration(done-v.first) * time.Duration(v.Steps-done)
+		return fmt.Sprintf("%s, %v left", text, left.Round(time.Second))
 	}
 	return text
 }

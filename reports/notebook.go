@@ -23,8 +23,10 @@ func (f Figure) shown(format string) []byte {
 	return data
 }
 
-// SVG shows the figure in a notebook. For errors, use [Figure.Encode].
-func (f Figure) SVG() string { return string(f.shown("svg")) }
+// SVG shows the figure in a notebook, on white whatever its theme. For errors, use [Figure.Encode].
+func (f Figure) SVG() string {
+	return strings.Replace(string(f.shown("svg")), "<svg ", `<svg style="background: white" `, 1)
+}
 
 // PNG shows the figure in a notebook that is not trusted with SVG.
 func (f Figure) PNG() []byte { return f.shown("png") }

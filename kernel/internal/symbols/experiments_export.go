@@ -132,6 +132,7 @@ func init() {
 				"Shard":     reflect.TypeFor[p.Shard](),
 				"Study":     reflect.TypeFor[p.Study](),
 				"Timing":    reflect.TypeFor[p.Timing](),
+				"Verdict":   reflect.TypeFor[p.Verdict](),
 				"Workspace": reflect.TypeFor[p.Workspace](),
 			},
 			TypedConsts: map[string]ixgo.TypedConst{
