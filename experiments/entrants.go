@@ -80,21 +80,29 @@ var snpEntrants = []entrant{
 }
 
 var (
-	sketchy = np.Spec{Harmonics: 8}
-	fine    = np.Spec{Harmonics: 8, Capacity: 2}
-	deep    = np.Spec{Capacity: 2, Depth: 1.34, ReceptiveField: 48}
+	coarse = np.Spec{Harmonics: 8}
+	medium = np.Spec{Harmonics: 8, Capacity: 1.5}
+	fine   = np.Spec{Harmonics: 8, Capacity: 2}
+	deep   = np.Spec{Capacity: 2, Depth: 1.34, ReceptiveField: 48}
+	local  = np.Spec{ReceptiveField: 12}
 )
 
 var digitEntrants = []entrant{
-	{"cnp", "", effort{sketchy, 1000, 8, 128, 0.5, 3}, effort{fine, 12_000, 16, 128, 0.5, 90}},
-	{"np", "", effort{sketchy, 700, 8, 128, 0.5, 4}, effort{fine, 8000, 16, 128, 0.5, 150}},
-	{"anp", "", effort{sketchy, 500, 8, 128, 0.5, 6}, effort{sketchy, 8000, 16, 128, 0.5, 250}},
-	{"convcnp", "", effort{plain, 1000, 4, 0, 1, 6}, effort{deep, 16_000, 16, 0, 0.5, 500}},
-	{"convnp", "", effort{plain, 500, 4, 0, 1, 8}, effort{plain, 8000, 8, 0, 1, 250}},
-	{canvasModel, "convcnp", effort{np.Spec{ReceptiveField: 12}, 600, 4, 0, 1, 2}, effort{np.Spec{ReceptiveField: 12, Capacity: 1.5}, 4000, 8, 0, 1, 25}},
+	{"cnp", "", effort{coarse, 1500, 8, 128, 0.5, 3}, effort{medium, 12_000, 8, 256, 0.5, 70}},
+	{"np", "", effort{coarse, 1000, 8, 128, 0.5, 4}, effort{medium, 12_000, 8, 256, 0.5, 150}},
+	{"anp", "", effort{coarse, 600, 8, 128, 0.5, 6}, effort{coarse, 12_000, 8, 256, 0.5, 190}},
+	{"convcnp", "", effort{plain, 1500, 4, 0, 1, 5}, effort{deep, 16_000, 16, 0, 0.5, 100}},
+	{"convnp", "", effort{plain, 800, 4, 0, 1, 7}, effort{np.Spec{Capacity: 1.5}, 8000, 8, 0, 0.7, 260}},
+	{canvasModel, "convcnp", effort{local, 600, 4, 0, 1, 2}, effort{local, 4000, 8, 0, 1, 20}},
 }
 
-var faceEntrants = digitEntrants[:5]
+var faceEntrants = []entrant{
+	{"cnp", "", effort{coarse, 1500, 8, 128, 0.5, 3}, effort{fine, 14_000, 16, 256, 0.5, 220}},
+	{"np", "", effort{coarse, 1000, 8, 128, 0.5, 4}, effort{medium, 8000, 8, 256, 0.5, 120}},
+	{"anp", "", effort{coarse, 600, 8, 128, 0.5, 7}, effort{coarse, 8000, 8, 256, 0.5, 190}},
+	{"convcnp", "", effort{plain, 1200, 4, 0, 1, 5}, effort{deep, 10_000, 8, 0, 0.5, 210}},
+	{"convnp", "", effort{plain, 600, 4, 0, 1, 7}, effort{plain, 6000, 8, 0, 0.7, 170}},
+}
 
 // catalogued returns the name of the entrant's model.
 func (e entrant) catalogued() string { return cmp.Or(e.model, e.name) }

@@ -49,7 +49,7 @@ var classifiers = []struct {
 	{"cnp", fewshot.CNP, 40, 2, 1, [2]int{32, 64}, [2]int{700, 6000}, [2]float64{20, 350}},
 	{"matching", fewshot.Matching, 40, 2, 1, [2]int{32, 64}, [2]int{700, 6000}, [2]float64{20, 350}},
 	{"cnp-concat-5way", fewshot.ConcatCNP, 5, 3, 6, [2]int{16, 32}, [2]int{500, 4000}, [2]float64{7, 130}},
-	{"cnp-concat-20way", fewshot.ConcatCNP, 20, 2, 2, [2]int{16, 32}, [2]int{500, 4000}, [2]float64{7, 130}},
+	{"cnp-concat-20way", fewshot.ConcatCNP, 20, 2, 2, [2]int{16, 32}, [2]int{500, 5000}, [2]float64{7, 130}},
 	{"mann", fewshot.MANN, 5, 5, 4, [2]int{16, 32}, [2]int{250, 2500}, [2]float64{10, 120}},
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"math/rand/v2"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -23,7 +24,8 @@ var imagesStudy = Study{
 
 const (
 	leastPixelSD = 0.01 // As in Dubois et al. (2020).
-	meanSamples  = 8    // Draws over which a latent model's mean image is taken.
+	meanSamples  = 4    // Draws over which a latent model's mean image is taken.
+	gpThinning   = 4    // The GP is slow, so it is tested on this many times fewer images.
 	shareSetting = "random-30pct"
 )
 
@@ -53,11 +55,14 @@ type completing struct {
 	Images int `json:"images,omitzero"`
 	// Tuning is the number of images on which a baseline is fitted.
 	Tuning int `json:"tuning,omitzero"`
+	// Focus is the share of training contexts that are drawn as in the test of likelihood,
+	// beside the usual mixture.
+	Focus float64 `json:"focus,omitzero"`
 }
 
 func imagesJobs(preset Preset) (jobs []Job, err error) {
 	for _, source := range append(withStandIn(preset, "mnist"), &imageSource{name: "celeba", most: byPreset(preset, 2000, 60_000, 0)}) {
-		c := completing{trial: trial{Scoring: Scoring{Samples: byPreset(preset, 8, 32, 512)}, TestTasks: byPreset(preset, 32, 1000, 10_000)}, Images: source.most}
+		c := completing{trial: trial{Scoring: Scoring{Samples: byPreset(preset, 8, 16, 512)}, TestTasks: byPreset(preset, 32, 1000, 10_000)}, Images: source.most}
 		side, channels, entrants := 28, 1, digitEntrants
 		if source.name == "celeba" {
 			side, channels, entrants = 32, 3, faceEntrants
@@ -65,13 +70,16 @@ func imagesJobs(preset Preset) (jobs []Job, err error) {
 		baseline := c
 		baseline.Scoring, baseline.Tuning = Scoring{}, byPreset(preset, 8, 64, 256)
 		perTask := float64(channels * c.TestTasks)
-		jobs = append(jobs,
-			source.job(Job{Model: "knn", Settings: baseline, Cost: 0.004 * perTask}, baseline.runNeighbours),
-			source.job(Job{Model: "gp", Settings: baseline, Cost: 2 + 0.05*perTask}, baseline.runGP))
+		jobs = append(jobs, source.job(Job{Model: "knn", Settings: baseline, Cost: 0.004 * perTask}, baseline.runNeighbours))
+		baseline.TestTasks /= gpThinning
+		jobs = append(jobs, source.job(Job{Model: "gp", Settings: baseline, Cost: 2 + 0.02*perTask}, baseline.runGP))
 		for _, e := range entrants {
 			var cost float64
 			if c.Plan, cost, err = imagePlan(preset, e, source.name, side, channels); err != nil {
 				return nil, err
+			}
+			if c.Focus = 0; channels == 1 && e.name == "convcnp" {
+				c.Focus = 2.0 / 3
 			}
 			run := c.runModel
 			if e.name == canvasModel {
@@ -101,6 +109,12 @@ func imagePlan(preset Preset, e entrant, dataset string, side, channels int) (Pl
 	}
 	if position := (np.Unit{Centre: float64(side-1) / 2, Scale: float64(side) / 4}); !onGrid {
 		plan.Scaling.X = np.Units{position, position}
+	}
+	if t := &plan.Training; preset != Paper {
+		t.Objective = np.Objective{Estimator: np.ByELBO, Samples: 1}
+		if !onGrid { // Left to itself, a perceptron learns the flat background and calls the rest noise.
+			t.SettleSteps = t.Steps / 4
+		}
 	}
 	return plan, cost, err
 }
@@ -151,7 +165,12 @@ func (c completing) score(ctx context.Context, w *Workspace, set data.ImageSet, 
 
 func (c completing) runModel(ctx context.Context, w *Workspace, set data.ImageSet) error {
 	w.Stage(0.8)
-	m, err := w.Train(ctx, c.Recipe, set.Training.Completions(data.MixedPixels, c.TrainingTargets))
+	m, err := w.Train(ctx, c.Recipe, set.Training.Completions(func(pixels int, rng *rand.Rand) []int {
+		if rng.Float64() < c.Focus {
+			return data.RandomShare(0.3)(pixels, rng)
+		}
+		return data.MixedPixels(pixels, rng)
+	}, c.TrainingTargets))
 	if err != nil {
 		return err
 	}

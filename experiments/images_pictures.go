@@ -27,10 +27,15 @@ const (
 	activePixels = 60
 )
 
-// complete predicts a whole image from some of its pixels. The same image has the same
-// order of random pixels every time, so a larger context holds the smaller ones.
+// complete predicts a whole image from some of its pixels. Their order is the same every
+// time, so a larger context holds the smaller ones. It is the first whose ten first pixels
+// are not all but blank.
 func complete(ctx context.Context, m *np.Model, im process.Image, mask data.Mask, samples int) (reports.Completion, error) {
-	task := data.Completion(im, mask, data.Illustration.Rand("images", 0))
+	order := 0
+	for order < 100 && floats.Sum(data.Completion(im, data.RandomPixels(10), data.Illustration.Rand("images", order)).Context.Y) < 2 {
+		order++
+	}
+	task := data.Completion(im, mask, data.Illustration.Rand("images", order))
 	prediction, err := m.Predict(ctx, task.Context, task.Target.X)
 	if err != nil {
 		return reports.Completion{}, err
@@ -41,7 +46,7 @@ func complete(ctx context.Context, m *np.Model, im process.Image, mask data.Mask
 // illustrate keeps the job's pictures. Faces stay out of the record, and so out of the
 // results and the report: CelebA's licence forbids passing them on.
 func (c completing) illustrate(ctx context.Context, w *Workspace, m *np.Model, set data.ImageSet) (err error) {
-	im, faces := set.Test.At(min(4, set.Test.Len()-1)), w.record.Dataset == "celeba"
+	im, faces := set.Test.At(0), w.record.Dataset == "celeba"
 	var masks []data.Mask
 	for _, n := range map[bool][]int{false: digitContexts, true: faceContexts}[faces] {
 		masks = append(masks, data.RandomPixels(n))

@@ -60,11 +60,11 @@ var familyLogLikelihoods = map[string]map[string]float64{
 
 func imageDepartures(preset Preset) string {
 	text := "Departures from the papers: one model serves every column, and is trained on a mixture of random and ordered contexts of all sizes; " +
-		"the convolutional networks have no batch normalisation. "
+		"the convolutional networks have no batch normalisation; the GP is tested on only the first quarter of the images. "
 	if preset == Paper {
 		return text + "The CNP, NP and ANP have the sizes of Bruinsma et al. (2021), and all models its optimiser."
 	}
-	return text + "The networks are our compact ones, trained with Muon and Adam. Those without a grid see harmonics of the position and train on a random part of the targets."
+	return text + "The networks are our compact ones, trained with Muon and Adam. Those without a grid see harmonics of the position, train on a random part of the targets, and have their deviation pinned for the first quarter of the steps."
 }
 
 // errorTable is the CNP paper's table for the records of one data set.

@@ -72,7 +72,7 @@ func Default(method Method) Config {
 	case CNP:
 		c.Hidden = 64
 	case ConcatCNP:
-		c.Hidden, c.Classes, c.Batch = 256, 5, 8
+		c.Hidden, c.Classes, c.Batch = 256, 5, 6
 	case Matching:
 		c.Sharpness = 20
 	case MANN:
