@@ -41,6 +41,7 @@ def milliseconds(work, seconds):
 
 def run_nplab(options, name, folder):
     """Returns the figures in each line that `nplab bench` prints, by label."""
+    time.sleep(0.5)  # Until the threads of the last Python call stop spinning.
     command = [options.nplab, "bench", name, f"--seconds={options.seconds}", f"--threads={options.threads}", f"--export={folder}"]
     lines = [line.split() for line in subprocess.check_output(command, text=True).splitlines()]
     return [dict(zip(words[1::2], map(float, words[2::2]))) for words in lines]

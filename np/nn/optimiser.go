@@ -130,6 +130,8 @@ func (o *Optimiser) Update(gradients ...[]float32) error {
 	cost := 4
 	if c.MuonRate > 0 {
 		cost = muonCost
+	} else if len(gradients) == 1 { // It is all in one core's cache, and best left there.
+		cost = 1
 	}
 	o.eachParam(cost, func(i int) {
 		p := list[i]
