@@ -91,7 +91,7 @@ var digitEntrants = []entrant{
 	{"cnp", "", effort{coarse, 1500, 8, 128, 0.5, 3}, effort{medium, 12_000, 8, 256, 0.5, 70}},
 	{"np", "", effort{coarse, 1000, 8, 128, 0.5, 4}, effort{medium, 12_000, 8, 256, 0.5, 150}},
 	{"anp", "", effort{coarse, 600, 8, 128, 0.5, 6}, effort{coarse, 12_000, 8, 256, 0.5, 190}},
-	{"convcnp", "", effort{plain, 1500, 4, 0, 1, 5}, effort{deep, 16_000, 16, 0, 0.5, 100}},
+	{"convcnp", "", effort{plain, 1500, 4, 0, 1, 5}, effort{deep, 16_000, 16, 0, 0.5, 450}},
 	{"convnp", "", effort{plain, 800, 4, 0, 1, 7}, effort{np.Spec{Capacity: 1.5}, 8000, 8, 0, 0.7, 260}},
 	{canvasModel, "convcnp", effort{local, 600, 4, 0, 1, 2}, effort{local, 4000, 8, 0, 1, 20}},
 }

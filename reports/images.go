@@ -70,7 +70,11 @@ func drawSamples(p process.Prediction, n int) (samples [][]float64, err error) {
 	}
 	samples = make([][]float64, max(n, 0))
 	for i := 0; i < n && err == nil; i++ {
-		samples[i], err = source.Sample(rng)
+		from := source
+		if mixture, ok := source.(process.Mixture); ok { // Drawing its components at random could show one twice.
+			from = mixture[i%len(mixture)]
+		}
+		samples[i], err = from.Sample(rng)
 	}
 	return samples, err
 }
