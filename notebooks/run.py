@@ -34,7 +34,7 @@ def run(path, kernel, store):
         ).execute()
     for cell in notebook.cells:
         for output in cell.get("outputs", []):
-            if output.get("name") == "stderr":  # Such as an unchecked error.
+            if output.get("name") == "stderr" and kernel == "nplab":  # An unchecked error. Other kernels chat there.
                 sys.exit(f"{path.name}, cell {cell.execution_count}: {output.text}")
     print(f"{path.name}: {time.monotonic() - start:.1f} s", flush=True)
     if store:

@@ -28,19 +28,29 @@ type Data = struct {
 	Transient MIMEMap
 }
 
-// A value is shown in the form of each of these that it implements.
 type (
-	HTMLer         interface{ HTML() string }
-	Markdowner     interface{ Markdown() string }
-	Latexer        interface{ Latex() string }
-	SVGer          interface{ SVG() string }
-	PNGer          interface{ PNG() []byte }
-	JPEGer         interface{ JPEG() []byte }
-	PDFer          interface{ PDF() []byte }
-	JavaScripter   interface{ JavaScript() string }
-	JSONer         interface{ JSON() map[string]any }
+	// HTMLer is shown as a fragment of a page.
+	HTMLer interface{ HTML() string }
+	// Markdowner is shown as formatted text.
+	Markdowner interface{ Markdown() string }
+	// Latexer is shown as LaTeX.
+	Latexer interface{ Latex() string }
+	// SVGer is shown as a drawing.
+	SVGer interface{ SVG() string }
+	// PNGer is shown as an image.
+	PNGer interface{ PNG() []byte }
+	// JPEGer is shown as a photograph.
+	JPEGer interface{ JPEG() []byte }
+	// PDFer is shown as a document.
+	PDFer interface{ PDF() []byte }
+	// JavaScripter is shown by a script.
+	JavaScripter interface{ JavaScript() string }
+	// JSONer is shown as a tree.
+	JSONer interface{ JSON() map[string]any }
+	// SimpleRenderer is shown in the forms that it gives.
 	SimpleRenderer interface{ SimpleRender() MIMEMap }
-	Renderer       interface{ Render() Data }
+	// Renderer is shown in the forms that it gives, with their metadata.
+	Renderer interface{ Render() Data }
 )
 
 // The types that notebooks show.

@@ -239,7 +239,7 @@ func (f focus) describe() string {
 	case *types.PkgName:
 		return f.document(object.Imported(), "")
 	}
-	if object.Parent() == f.unit.pkg.Scope() || object.Pkg() != f.unit.pkg && owner == nil {
+	if object.Parent() == f.pkg.Scope() || object.Pkg() != f.pkg && owner == nil {
 		if text := f.document(object.Pkg(), object.Name()); text != "" {
 			return text
 		}

@@ -3,6 +3,8 @@ package cell
 import (
 	"context"
 	"fmt"
+	"maps"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -53,6 +55,7 @@ var scripts = map[string][]string{
 	"order within a cell": {"package main\nx := even(4)\nfunc even(n int) bool { return n == 0 || odd(n-1) }\nvar y = 3\nfunc odd(n int) bool { return n != 0 && even(n-1) }\nx", "true",
 		"type T struct{ n int }\nt := T{1}\nfunc (t T) twice() int { return 2 * t.n }\nt.twice()", "2", "func late() int { return z }\nvar z = 5\nlate()", "5",
 		"w := 1\nw + 1\nfunc after() int { return w }", "2", "const (\n\tA = iota\n\tB\n)\ntype (\n\tI int\n\tJ []I\n)\nJ{A, B}", "[0 1]"},
+	"spelling": {"func f() int { return 1 } /* A long\ncomment. */\nf()", "1", "const s = `a\r\nb`\r\ntype T int; len(s)\r\n", "3", "int, any := 1, 2\nlen(make([]bool, int+any))", "3"},
 	"types": {"import \"fmt\"\ntype point struct{ x, y int }\nfunc (p point) String() string { return fmt.Sprint(p.x, `/`, p.y) }\nfunc (p *point) move() { p.x++ }", "",
 		"p := point{1, 2}\np.move()\np", "2/2", "move := p.move\nmove()\n[]fmt.Stringer{p, &p}", "[3/2 3/2]",
 		"type mover interface{ move() }\nfunc push(m mover) { m.move() }", "", "push(&p); p", "4/2",
@@ -204,19 +207,26 @@ func TestInspect(t *testing.T) {
 	}
 }
 
-func FuzzAssistance(f *testing.F) {
-	for _, script := range scripts {
-		f.Add(script[0], uint(len(script[0])/2))
-	}
-	s := newSession(f)
-	f.Fuzz(func(t *testing.T, source string, cursor uint) {
-		at := int(cursor % uint(len(source)+1))
-		if _, start := s.Complete(source, at); start < 0 || start > at {
-			t.Errorf("a completion at %d starts at %d", at, start)
+func TestBrokenCodeNeverPanics(t *testing.T) {
+	s, rng := assisted(t), rand.New(rand.NewPCG(1, 2))
+	for _, name := range slices.Sorted(maps.Keys(scripts)) {
+		for pair := range slices.Chunk(scripts[name], 2) {
+			for range 8 {
+				from := rng.IntN(len(pair[0]) + 1)
+				source := pair[0][:from] + pair[0][min(from+rng.IntN(12), len(pair[0])):]
+				cursor := rng.IntN(len(source) + 1)
+				if _, start := s.Complete(source, cursor); start < 0 || start > cursor {
+					t.Errorf("a completion at %d of %q starts at %d", cursor, source, start)
+				}
+				s.Inspect(source, cursor)
+				Completeness(source)
+				s.sources.Store("cell", source)
+				if _, err := s.compile("cell", source); err != nil && strings.Contains(err.Message, "__") {
+					t.Errorf("the error of %q shows rewritten code: %v", source, err)
+				}
+			}
 		}
-		s.Inspect(source, at)
-		Completeness(source)
-	})
+	}
 }
 
 func BenchmarkCell(b *testing.B) {

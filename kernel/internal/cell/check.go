@@ -1,6 +1,7 @@
 package cell
 
 import (
+	"errors"
 	"fmt"
 	"go/ast"
 	"go/format"
@@ -95,7 +96,7 @@ func (d *draft) typeCheck(u *unit, excused *regexp.Regexp) {
 		Selections: map[*ast.SelectorExpr]*types.Selection{}, Scopes: map[ast.Node]*types.Scope{}, FileVersions: map[*ast.File]string{},
 	}
 	config := types.Config{Importer: d.machine.importer(), DisableUnusedImportCheck: true, Error: func(err error) {
-		if e := err.(types.Error); !excused.MatchString(e.Msg) && !strings.HasPrefix(e.Msg, "\t") {
+		if e, _ := errors.AsType[types.Error](err); !excused.MatchString(e.Msg) && !strings.HasPrefix(e.Msg, "\t") {
 			d.failf(e.Fset.Position(e.Pos), "%s%s", ownNames.ReplaceAllString(e.Msg, ""), d.hint(e.Msg))
 		}
 	}}

@@ -32,6 +32,9 @@ func scan(source string) (lexemes []lexeme, open bool) {
 		start := file.Offset(at)
 		if text == "" {
 			text = kind.String()
+		} else if text[0] == '`' { // The scanner has left out its carriage returns.
+			inside, _, _ := strings.Cut(source[start+1:], "`")
+			text = "`" + inside + "`"
 		}
 		lexemes = append(lexemes, lexeme{kind, start, min(start+len(text), len(source))})
 	}
@@ -101,8 +104,9 @@ func parse(fset *token.FileSet, name, source string) *parsed {
 	lines.SetLinesForContent([]byte(source))
 	statements := []byte(source)
 	for rest, _ := scan(source); len(rest) > 0; {
-		n := min(outside(rest, token.SEMICOLON)+1, len(rest))
-		if start, end := rest[0].start, rest[n-1].end; declares(rest[:n]) {
+		n := outside(rest, token.SEMICOLON)
+		if declares(rest[:n]) {
+			start, end := rest[0].start, rest[n-1].end
 			if rest[0].Token != token.PACKAGE {
 				p.declaration(item{text: source[start:end], comment: commentAbove(source[:start]), at: lines.Position(lines.Pos(start))})
 			}
@@ -112,7 +116,7 @@ func parse(fset *token.FileSet, name, source string) *parsed {
 				}
 			}
 		}
-		rest = rest[n:]
+		rest = rest[min(n+1, len(rest)):]
 	}
 	file := p.file("func _() {" + item{text: string(statements), at: token.Position{Filename: name, Line: 1}}.code() + "}")
 	if len(file.Decls) > 0 {
@@ -142,8 +146,7 @@ func (p *parsed) file(code string) *ast.File {
 
 func (p *parsed) declaration(it item) {
 	file := p.file(it.code())
-	it.text = strings.TrimRight(it.text, "; \t\r\n")
-	for _, name := range file.Unresolved { //nolint:staticcheck // Types are not known yet, and a missed map key only moves a declaration up.
+	for _, name := range file.Unresolved { // Types are not known yet, and a missed map key only moves a declaration up.
 		it.free = append(it.free, name.Name)
 	}
 	if p.imports = append(p.imports, file.Imports...); len(file.Decls) == 0 {
