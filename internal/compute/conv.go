@@ -18,14 +18,64 @@ func (c ConvShape) Result() (height, width int) {
 // included. The gap after a row is also the padding before the next.
 func (c ConvShape) Pitch() int { return c.Width + c.Padding }
 
-// Conv convolves without unfolding. In a padded buffer, one filter row's inputs are
-// consecutive, so the patches are the overlapping rows of a matrix that is never
-// built. Filters are (Size·Size·In) × Out. Outputs have Pitch pixels in each row, with
-// zeros in the gaps.
+// convMethod is a way to convolve.
+type convMethod int
+
+const (
+	// In a padded buffer one filter row's inputs are consecutive, so the patches are the
+	// overlapping rows of a matrix that is never built.
+	direct convMethod = iota
+	// With few inputs those rows would be too short, so the patches are copied out.
+	unfolded
+	winograd
+)
+
+func (c ConvShape) method() convMethod {
+	switch {
+	case c.Cheap():
+		return unfolded
+	case c.Size == 3 && c.Padding == 1 && min(c.In, c.Out) >= 16 && min(c.Height, c.Width) >= 6:
+		return winograd
+	}
+	return direct
+}
+
+// Cheap reports whether computing the output again costs less than fetching it from memory.
+func (c ConvShape) Cheap() bool { return c.Size*c.Size*c.In <= 32 }
+
+// Filters are those of a convolution, in the form that its method takes.
+type Filters struct{ forward, adjoint Matrix[float32] }
+
+// Prepare takes filters of (Size·Size·In) × Out. Only with adjoint do they give the
+// gradient of the input.
+func (c ConvShape) Prepare(s *Scratch, filters Matrix[float32], adjoint bool) Filters {
+	f, taps := Filters{forward: filters}, c.Size*c.Size
+	if c.method() == winograd {
+		taps, f.forward = tilePoints, s.Matrix(tilePoints*c.In, c.Out)
+		Product(View(f.forward.Data, taps, c.In*c.Out), 1, filterTransform, View(filters.Data, 9, c.In*c.Out))
+	}
+	if adjoint {
+		f.adjoint = s.Matrix(taps*c.Out, c.In)
+	}
+	for t := 0; t < taps && adjoint; t++ {
+		place := taps - 1 - t // The adjoint of a filter is its mirror image.
+		if c.method() == winograd {
+			place = t
+		}
+		Transpose(f.adjoint.RowRange(place*c.Out, (place+1)*c.Out), f.forward.RowRange(t*c.In, (t+1)*c.In))
+	}
+	return f
+}
+
+// Conv convolves images one at a time. Outputs have Pitch pixels in each row, with zeros
+// in the gaps.
 type Conv struct {
 	ConvShape
+	filters         Filters
 	input, gradient padded
-	spare           Matrix[float32]
+	patches, spare  Matrix[float32]
+	dFilters        Matrix[float32] // The sum over the images so far, in the method's form.
+	tiles           tiles
 }
 
 // padded is an image with zeros around it.
@@ -57,102 +107,84 @@ func (p padded) filter(dst, filters Matrix[float32], size int) {
 }
 
 // NewConv returns a convolution that lives until the scratch is released.
-func NewConv(s *Scratch, shape ConvShape, backward bool) Conv {
-	c := Conv{ConvShape: shape, input: shape.pad(s, shape.Height, shape.In, shape.Padding)}
-	if height, _ := shape.Result(); backward {
+func NewConv(s *Scratch, shape ConvShape, filters Filters, backward bool) Conv {
+	c, rows := Conv{ConvShape: shape, filters: filters}, filters.forward.Rows
+	height, width := shape.Result()
+	if shape.method() == winograd {
+		c.tiles = newTiles(s, shape)
+	} else {
+		c.input = shape.pad(s, shape.Height, shape.In, shape.Padding)
+	}
+	if shape.method() == unfolded {
+		rows = roundUp(rows, 6) // Whole tiles of the product that gives the filters' gradient.
+		pixels := (height-1)*shape.Pitch() + width
+		c.patches = View(s.F32.Zeros(pixels*rows), pixels, rows)
+	}
+	if backward {
 		c.gradient, c.spare = shape.pad(s, height, shape.Out, shape.Size-1-shape.Padding), s.Matrix(shape.Height*shape.Pitch(), shape.In)
+		c.dFilters = View(s.F32.Zeros(rows*shape.Out), rows, shape.Out)
 	}
 	return c
 }
 
-func (c *Conv) load(x []float32) {
-	Copy(c.input.image(c.Height, c.Width), View(x, c.Height, c.Width*c.In))
+// Load sets the image that Forward and Backward work on.
+func (c *Conv) Load(x []float32) {
+	image := View(x, c.Height, c.Width*c.In)
+	if c.method() == winograd {
+		c.tiles.load(image)
+		return
+	}
+	Copy(c.input.image(c.Height, c.Width), image)
+	for i, n := 0, c.Size*c.In; i < c.Size && c.method() == unfolded; i++ {
+		Copy(c.patches.ColRange(i*n, (i+1)*n), c.input.patches(i, c.patches.Rows, c.Size))
+	}
 }
 
-// Forward sets z, which has Pitch rows for each row of the output, to the filtered x.
-func (c *Conv) Forward(z Matrix[float32], x []float32, filters Matrix[float32]) {
+// Forward sets z, which has Pitch rows for each row of the output, to the filtered image.
+func (c *Conv) Forward(z Matrix[float32]) {
 	height, width := c.Result()
-	c.load(x)
-	c.input.filter(z.RowRange(0, z.Rows-c.Pitch()+width), filters, c.Size)
-	View(z.Data, height, c.Pitch()*c.Out).ColRange(width*c.Out, c.Pitch()*c.Out).Clear()
+	rows, filters := View(z.Data, height, c.Pitch()*c.Out), c.filters.forward
+	switch z = z.RowRange(0, z.Rows-c.Pitch()+width); c.method() {
+	case direct:
+		c.input.filter(z, filters, c.Size)
+	case unfolded:
+		Product(z, 1, c.patches.ColRange(0, filters.Rows), filters)
+	case winograd:
+		c.tiles.forward(rows, filters)
+	}
+	rows.ColRange(width*c.Out, rows.Cols).Clear()
 }
 
 // Gradient returns where the caller puts the gradient of the output before
 // Backward: a row for each of the output's, without the gaps.
 func (c *Conv) Gradient() Matrix[float32] { return c.gradient.image(c.Result()) }
 
-// Backward adds the gradient of the filters to dFilters. Unless dx is nil it also
-// sets that, from the filters as [ConvShape.Mirror] gives them.
-func (c *Conv) Backward(dx []float32, dFilters Matrix[float32], x []float32, mirrored Matrix[float32]) {
+// Backward collects the gradient of the filters, and sets that of the image unless dx is nil.
+func (c *Conv) Backward(dx []float32) {
 	height, width := c.Result()
-	c.load(x)
 	dz, rows := View(c.Gradient().Data, (height-1)*c.Pitch()+width, c.Out), c.Size*c.In
-	for i := range c.Size {
-		AddProductT(dFilters.RowRange(i*rows, (i+1)*rows), 1, c.input.patches(i, dz.Rows, c.Size), dz)
+	switch c.method() {
+	case direct:
+		for i := range c.Size {
+			AddProductT(c.dFilters.RowRange(i*rows, (i+1)*rows), 1, c.input.patches(i, dz.Rows, c.Size), dz)
+		}
+	case unfolded:
+		AddProductT(c.dFilters, 1, c.patches, dz)
+	case winograd:
+		c.tiles.backward(dx, c.dFilters, c.Gradient(), c.filters.adjoint)
+		return
 	}
 	if dx != nil {
-		c.gradient.filter(c.spare.RowRange(0, c.spare.Rows-c.Padding), mirrored, c.Size)
+		c.gradient.filter(c.spare.RowRange(0, c.spare.Rows-c.Padding), c.filters.adjoint, c.Size)
 		Copy(View(dx, c.Height, c.Width*c.In), View(c.spare.Data, c.Height, c.Pitch()*c.In).ColRange(0, c.Width*c.In))
 	}
 }
 
-// Mirror takes the filters of the adjoint convolution, (Size·Size·Out) × In.
-func (c ConvShape) Mirror(s *Scratch, filters Matrix[float32]) Matrix[float32] {
-	taps := c.Size * c.Size
-	mirrored := s.Matrix(taps*c.Out, c.In)
-	for t := range taps {
-		Transpose(mirrored.RowRange((taps-1-t)*c.Out, (taps-t)*c.Out), filters.RowRange(t*c.In, (t+1)*c.In))
+// FilterGradient sets dst, laid out like the filters, to all that Backward has collected.
+func (c *Conv) FilterGradient(dst []float32) {
+	if n := c.In * c.Out; c.method() == winograd {
+		ProductT(View(dst, 9, n), 1, filterTransform, View(c.dFilters.Data, tilePoints, n))
+	} else {
+		copy(dst, c.dFilters.Data)
 	}
-	return mirrored
-}
-
-// Pool takes the maximum of each 2×2 block of pixels in two rows of an image. It
-// selects by the sign of a difference, so the existing vector kernels serve.
-type Pool struct {
-	channels, pairs int
-	// Each has an even number of pixels. across compares each pixel of the higher row
-	// with the next, though only the even ones count.
-	down, across, higher, best, spare []float32
-}
-
-// NewPool returns a pool for rows of the given width. An odd last pixel is dropped.
-func NewPool(s *Scratch, width, channels int) Pool {
-	n := width / 2 * 2 * channels
-	return Pool{channels, width / 2, s.F32.Take(n), s.F32.Zeros(n), s.F32.Take(n), s.F32.Take(n), s.F32.Take(n)}
-}
-
-// larger sets dst to max(x, y), and gap to x − y.
-func (p *Pool) larger(dst, gap, x, y []float32) {
-	n := len(dst)
-	Axpby(gap[:n], 1, x, -1, y)
-	active.leakyGrad(dst, x[:n], gap[:n], 1, 0)
-	active.leakyGrad(p.spare[:n], y[:n], gap[:n], 0, 1)
-	AddScaled(dst, 1, p.spare)
-}
-
-// alternate views the even (0) or odd (1) pixels of a row.
-func (p *Pool) alternate(row []float32, parity int) Matrix[float32] {
-	return Matrix[float32]{row[parity*p.channels:], p.pairs, p.channels, 2 * p.channels}
-}
-
-// Forward sets dst to the pooled pixels of two rows.
-func (p *Pool) Forward(dst, upper, lower []float32) {
-	p.larger(p.higher, p.down, upper, lower)
-	p.larger(p.best[:len(p.best)-p.channels], p.across, p.higher, p.higher[p.channels:])
-	Copy(View(dst, p.pairs, p.channels), p.alternate(p.best, 0))
-}
-
-// Backward adds each element of dy to the one in dUpper or dLower that the last
-// Forward chose. A tie goes to one of them.
-func (p *Pool) Backward(dUpper, dLower, dy []float32) {
-	dHigher, part := p.higher, p.spare
-	Copy(p.alternate(p.best, 0), View(dy, p.pairs, p.channels))
-	p.alternate(p.best, 1).Clear()
-	active.leakyGrad(dHigher, p.best, p.across, 1, 0)
-	active.leakyGrad(part, p.best, p.across, 0, 1)
-	AddScaled(dHigher[p.channels:], 1, part)
-	active.leakyGrad(part, dHigher, p.down, 1, 0)
-	AddScaled(dUpper[:len(part)], 1, part)
-	active.leakyGrad(part, dHigher, p.down, 0, 1)
-	AddScaled(dLower[:len(part)], 1, part)
 }

@@ -88,10 +88,13 @@ type blockState struct {
 	z, t                      matrix // A row for each image.
 }
 
-// carve lays the state out in a buffer, with room for z of the given images.
-func (k convBlock) carve(take func(n int) []float32, in []Tensor, out Tensor, images int) (state blockState, buffer []float32) {
+// carve lays the state out in a buffer. It has room for z only if that is worth keeping.
+func (k convBlock) carve(take func(n int) []float32, in []Tensor, out Tensor, training bool) (state blockState, buffer []float32) {
 	height, _ := k.Result()
-	n, pixels := k.Out, height*k.Pitch()
+	n, pixels, images := k.Out, height*k.Pitch(), 0
+	if training && !k.Cheap() {
+		images = out.all().Rows
+	}
 	buffer = take(images*pixels*n + len(out.Data) + len(in[0].Data) + 4*n)
 	rest := buffer
 	next := func(rows, cols int) matrix {
@@ -118,20 +121,17 @@ func tiled(s *compute.Scratch, v []float32, n int) []float32 {
 func (k convBlock) forward(m *Machine, in []Tensor) Tensor {
 	height, width := k.Result()
 	x, n := in[3].all(), k.Out
-	out, kept := m.like(in[3], height/2*(width/2)*n), 0
-	if m.training {
-		kept = x.Rows
-	}
-	state, buffer := k.carve(m.take, in, out, kept)
+	out := m.like(in[3], height/2*(width/2)*n)
+	state, buffer := k.carve(m.take, in, out, m.training)
 	for c, gain := range in[1].Data {
 		state.sign[c] = float32(math.Copysign(1, float64(gain)))
 		state.size[c] = state.sign[c] * gain
 	}
 	compute.MulRows(state.filters, in[0].all(), compute.Repeat(state.sign, state.filters.Rows))
-	parts := blockParts(x.Rows)
+	parts, filters := blockParts(x.Rows), k.Prepare(&m.scratch, state.filters, false)
 	sums := compute.View(m.scratch.F32.Zeros(parts*2*n), parts, 2*n)
 	inParallel(parts, func(s *compute.Scratch, part int) {
-		k.filterAndPool(s, &state, x, part*x.Rows/parts, (part+1)*x.Rows/parts, sums.Row(part))
+		k.filterAndPool(s, &state, filters, x, part*x.Rows/parts, (part+1)*x.Rows/parts, sums.Row(part))
 	})
 	k.standardise(&state, in, sums, m.training)
 
@@ -153,15 +153,16 @@ func (k convBlock) forward(m *Machine, in []Tensor) Tensor {
 }
 
 // filterAndPool sets t to pool(z) for some images, and adds up z and z² side by side.
-func (k convBlock) filterAndPool(s *compute.Scratch, state *blockState, x matrix, lo, hi int, sums []float32) {
+func (k convBlock) filterAndPool(s *compute.Scratch, state *blockState, filters compute.Filters, x matrix, lo, hi int, sums []float32) {
 	height, width := k.Result()
-	conv, pool := compute.NewConv(s, k.ConvShape, false), compute.NewPool(s, width, k.Out)
+	conv, pool := compute.NewConv(s, k.ConvShape, filters, false), compute.NewPool(s, width, k.Out)
 	z, squares := s.Matrix(height*k.Pitch(), k.Out), s.Matrix(k.Pitch(), k.Out)
 	for i := lo; i < hi; i++ {
 		if state.z.Rows > 0 {
 			z.Data = state.z.Row(i)
 		}
-		conv.Forward(z, x.Row(i), state.filters)
+		conv.Load(x.Row(i))
+		conv.Forward(z)
 		rows, t := compute.View(z.Data, height, k.Pitch()*k.Out), compute.View(state.t.Row(i), height/2, width/2*k.Out)
 		for r := range t.Rows {
 			pool.Forward(t.Row(r), rows.Row(2*r), rows.Row(2*r+1))
@@ -201,7 +202,7 @@ func (k convBlock) standardise(state *blockState, in []Tensor, sums matrix, trai
 func (k convBlock) backward(m *Machine, in, din []Tensor, out, dout Tensor) {
 	height, width := k.Result()
 	x, s, n := in[3].all(), &m.scratch, k.Out
-	state, _ := k.carve(func(int) []float32 { return out.saved }, in, out, x.Rows)
+	state, _ := k.carve(func(int) []float32 { return out.saved }, in, out, true)
 	parts := blockParts(x.Rows)
 
 	// The gradients of the bias and of |gain| come first: batch statistics pass them on to every pixel.
@@ -228,13 +229,12 @@ func (k convBlock) backward(m *Machine, in, din []Tensor, out, dout Tensor) {
 	}
 	compute.Mul(dSize, dSize, state.sign)
 	g := blockGradient{blockState: &state, x: x, y: out.all(), dy: dout.all(), scale: tiled(s, scale, width/2), slope: tiled(s, slope, width), offset: tiled(s, offset, width)}
-	if len(din) > 3 {
-		g.dx, g.mirrored = din[3].all(), k.Mirror(s, state.filters)
+	if g.prepared = k.Prepare(s, state.filters, len(din) > 3); len(din) > 3 {
+		g.dx = din[3].all()
 	}
 	dFilters := s.Matrix(parts, len(in[0].Data))
 	inParallel(parts, func(s *compute.Scratch, part int) {
-		clear(dFilters.Row(part))
-		k.unpoolAndFilter(s, &g, part*x.Rows/parts, (part+1)*x.Rows/parts, compute.View(dFilters.Row(part), state.filters.Rows, n))
+		k.unpoolAndFilter(s, &g, part*x.Rows/parts, (part+1)*x.Rows/parts, dFilters.Row(part))
 	})
 	compute.AddColumnSums(din[0].Data, 1, dFilters)
 	compute.MulRows(din[0].all(), din[0].all(), compute.Repeat(state.sign, state.filters.Rows))
@@ -244,16 +244,22 @@ func (k convBlock) backward(m *Machine, in, din []Tensor, out, dout Tensor) {
 // as a row of an image.
 type blockGradient struct {
 	*blockState
-	x, dx, y, dy, mirrored matrix
-	scale, slope, offset   []float32
+	prepared             compute.Filters
+	x, dx, y, dy         matrix
+	scale, slope, offset []float32
 }
 
-func (k convBlock) unpoolAndFilter(s *compute.Scratch, g *blockGradient, lo, hi int, dFilters matrix) {
+func (k convBlock) unpoolAndFilter(s *compute.Scratch, g *blockGradient, lo, hi int, dFilters []float32) {
 	height, width := k.Result()
-	conv, pool := compute.NewConv(s, k.ConvShape, true), compute.NewPool(s, width, k.Out)
+	conv, pool := compute.NewConv(s, k.ConvShape, g.prepared, true), compute.NewPool(s, width, k.Out)
 	dz, pooled := conv.Gradient(), s.F32.Take(len(g.scale))
+	z := s.Matrix(height, k.Pitch()*k.Out)
 	for i := lo; i < hi; i++ {
-		z := compute.View(g.z.Row(i), height, k.Pitch()*k.Out)
+		if conv.Load(g.x.Row(i)); k.Cheap() {
+			conv.Forward(compute.View(z.Data, height*k.Pitch(), k.Out))
+		} else {
+			z.Data = g.z.Row(i)
+		}
 		for r := range height {
 			compute.Mul(dz.Row(r), z.Row(r), g.slope)
 			compute.AddScaled(dz.Row(r), 1, g.offset)
@@ -264,6 +270,7 @@ func (k convBlock) unpoolAndFilter(s *compute.Scratch, g *blockGradient, lo, hi 
 				pool.Backward(dz.Row(r-1), dz.Row(r), pooled)
 			}
 		}
-		conv.Backward(g.dx.Row(i), dFilters, g.x.Row(i), g.mirrored)
+		conv.Backward(g.dx.Row(i))
 	}
+	conv.FilterGradient(dFilters)
 }

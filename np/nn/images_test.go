@@ -91,7 +91,7 @@ func plainBlock(b ConvBlock, s ImageShape, x []float32, weight func(name string)
 func TestConvBlocksFollowTheirDefinition(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	for b, shape := range map[ConvBlock]ImageShape{
-		{17, 3, 1, BatchStatistics}: {7, 7, 18}, {64, 3, 1, StoredStatistics}: {28, 28, 1}, {5, 5, 0, NoBatchNorm}: {12, 9, 3},
+		{17, 3, 1, BatchStatistics}: {7, 10, 18}, {3, 3, 1, NoBatchNorm}: {5, 4, 7}, {64, 3, 1, StoredStatistics}: {28, 28, 1}, {5, 5, 0, NoBatchNorm}: {12, 9, 3},
 	} {
 		var gradients [][]float32
 		for _, threads := range []int{1, 3} {
