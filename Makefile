@@ -4,16 +4,17 @@ OUT ?= .
 SEEDS ?= 1
 PLATFORMS ?= $(shell go env GOOS)/$(shell go env GOARCH)
 PYTHON ?= python3
+KERNEL ?= nplab
 
 export PRESET OUT SEEDS
 export CGO_ENABLED = 0
 NPLAB := bin/nplab$(shell go env GOEXE)
 LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
-.PHONY: help build reproduce reports verify paper slurm readme publish dist models test lint bench generate clean
+.PHONY: help build reproduce reports verify paper slurm readme publish dist models notebooks test test-jupyter lint bench generate clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 	@echo "  Variables: PRESET=quick|standard|paper  STUDIES='gnp ...'  OUT=folder  SEEDS=N"
 
 build: ## Build bin/nplab
@@ -55,6 +56,13 @@ dist: ## Pack the binary and the manual into dist/, for each of PLATFORMS
 models: ## Train the shipped models again
 	go run ./results/models/train $(MODELS)
 
+notebooks: build ## Run the notebooks on KERNEL and, if that is nplab, store their outputs
+	$(PYTHON) notebooks/run.py --binary $(NPLAB) --kernel "$(KERNEL)"
+
+test-jupyter: build ## Check the kernel and every notebook through Jupyter, which PYTHON must have
+	$(PYTHON) kernel/jupyter_test.py
+	$(PYTHON) notebooks/run.py --binary $(NPLAB) --check
+
 test: ## Run all the tests
 	go test ./...
 
@@ -70,7 +78,7 @@ bench: build ## Time each model, beside PyTorch and scikit-learn if PYTHON has t
 		$(NPLAB) bench $(MODELS) && echo "To compare, set PYTHON to one with torch, scikit-learn and safetensors."; \
 	fi
 
-generate: ## Write the assembly kernels again
+generate: ## Write the assembly and the Jupyter kernel's symbols again
 	go generate ./...
 
 clean: ## Remove the binary and all work in progress
