@@ -32,9 +32,6 @@ type view struct {
 	start, now, seen time.Time
 }
 
-// Losses is for [reports.PlotHistory].
-func (v *view) Losses() []float32 { return v.Loss }
-
 // watch is a [progress.Watcher].
 func (t *trainings) watch(state progress.Training) {
 	t.mu.Lock()
@@ -66,7 +63,7 @@ func (t *trainings) draw(v *view, final bool) {
 	v.seen = v.now
 	text := v.status(final)
 	bar := fmt.Sprintf(`<progress value="%d" max="%d" style="vertical-align: middle"></progress> %s`, len(v.Loss), v.Steps, html.EscapeString(text))
-	figure := reports.PlotHistory(v)
+	figure := reports.PlotHistory(reports.Losses(v.Loss))
 	curve := display.MakeData3(display.MIMETypeSVG, figure.String(), figure.SVG())
 	if final { // Too slow to make every time.
 		curve.Data[display.MIMETypePNG] = figure.PNG()

@@ -88,6 +88,12 @@ func Covariances(ctx context.Context, observed process.Set, x []float64, predict
 	return f, nil
 }
 
+// Losses is a training history that is only the loss of each step, as a classifier's is.
+type Losses []float32
+
+// Losses returns the losses themselves.
+func (l Losses) Losses() []float32 { return l }
+
 // PlotHistory draws the learning curve of a training history, such as an np.History.
 // The vertical range leaves out the steep first twentieth.
 func PlotHistory(history interface{ Losses() []float32 }) Figure {

@@ -30,10 +30,6 @@ type outlined process.Outline
 
 func (o outlined) Outline() process.Outline { return process.Outline(o) }
 
-type losses []float32
-
-func (l losses) Losses() []float32 { return l }
-
 func TestTree(t *testing.T) {
 	tree := reports.Describe(outlined{Name: "all", Weights: 3, Parts: []process.Outline{
 		{Name: "a", Weights: 1, Parts: []process.Outline{{Name: "<b>", Weights: 1}}}, {Name: "c", Weights: 2, Settings: "Width 2"},
@@ -63,7 +59,7 @@ func TestFigureThatCannotBeDrawnSaysWhy(t *testing.T) {
 
 func TestHistoriesOfAnyLengthAreDrawn(t *testing.T) {
 	for _, n := range []int{0, 1, 2, 999, 100_000} {
-		f := reports.PlotHistory(losses(slices.Repeat([]float32{2}, n)))
+		f := reports.PlotHistory(reports.Losses(slices.Repeat([]float32{2}, n)))
 		curve := f.Panels[0].Series[0]
 		if _, err := f.Encode("svg"); err != nil || len(curve.X) > 200 || n > 0 && (curve.X[len(curve.X)-1] != float64(n) || curve.Y[0] != -2) {
 			t.Errorf("%d steps give %v and %v", n, curve, err)

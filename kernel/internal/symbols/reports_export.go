@@ -116,6 +116,7 @@ func init() {
 				"Group":      reflect.TypeFor[p.Group](),
 				"Heat":       reflect.TypeFor[p.Heat](),
 				"Labelled":   reflect.TypeFor[p.Labelled](),
+				"Losses":     reflect.TypeFor[p.Losses](),
 				"Panel":      reflect.TypeFor[p.Panel](),
 				"Report":     reflect.TypeFor[p.Report](),
 				"Role":       reflect.TypeFor[p.Role](),
