@@ -1,0 +1,209 @@
+package series
+
+import (
+	"math"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/nplab/nplab/gp"
+	"github.com/nplab/nplab/np"
+	"github.com/nplab/nplab/process"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+var general = must(Open(GeneralName))
+
+// noisy returns f with noise at n random inputs in [0, span].
+func noisy(n int, span, sd float64, f func(float64) float64) (s process.Set) {
+	rng := rand.New(rand.NewPCG(1, uint64(n)))
+	for range n {
+		x := span * rng.Float64()
+		s.X, s.Y = append(s.X, x), append(s.Y, f(x)+sd*rng.NormFloat64())
+	}
+	return s
+}
+
+func deviations(p process.Prediction) []float64 {
+	sd := p.Variance()
+	for i, v := range sd {
+		sd[i] = math.Sqrt(v)
+	}
+	return sd
+}
+
+// gap returns the largest difference of two predictions' means or deviations, in deviations.
+func gap(mean, sd []float64, p process.Prediction) (worst float64) {
+	for i, own := range deviations(p) {
+		worst = max(worst, math.Abs(p.Mean()[i]-mean[i])/sd[i], math.Abs(own-sd[i])/sd[i])
+	}
+	return worst
+}
+
+func TestTheShippedModelFollowsItsRecipe(t *testing.T) {
+	recipe, shipped := GeneralRecipe(), must(Load(GeneralName)).History()
+	m := must(recipe.Build())
+	trainer := must(np.NewTrainer(m, Prior(), recipe.Training))
+	for step := range 5 {
+		if err := trainer.Step(); err != nil || math.Abs(float64(m.History().Loss[step]-shipped.Loss[step])) > 1e-3 {
+			t.Fatalf("the first losses are %v (%v), and the shipped model's %v; run `make models MODELS=general`", m.History().Loss, err, shipped.Loss[:5])
+		}
+	}
+	t.Log("equal to the bit, as on the processor that trained it:", slices.Equal(m.History().Loss, shipped.Loss[:5]))
+	if shipped.Config != recipe.Training || len(shipped.Loss) != recipe.Training.Steps {
+		t.Errorf("the shipped model made %d steps of %+v", len(shipped.Loss), shipped.Config)
+	}
+}
+
+func TestGeneralComesCloseToTheTrueProcess(t *testing.T) {
+	var loss, covered, n float64
+	for i := range 6 {
+		truth := gp.Process{Kernel: gp.Scaled(900, []gp.Kernel{gp.Matern12(40), gp.Matern52(8)}[i%2]), NoiseVariance: 25, Mean: 1000}
+		s, rng := noisy(200+i, 100, 0, math.Sin), rand.New(rand.NewPCG(2, uint64(i)))
+		s.Y = must(truth.Sample(s.X, rng))
+		task := must(s.Split(100, rng))
+		best := process.Marginals(must(truth.Predict(t.Context(), task.Context, task.Target.X)))
+		for j, m := range process.Marginals(must(general.Predict(t.Context(), task.Context, task.Target.X))) {
+			y := task.Target.Y[j]
+			if loss, n = loss+best[j].LogDensity(y)-m.LogDensity(y), n+1; math.Abs(m.CDF(y)-0.5) < 0.475 {
+				covered++
+			}
+		}
+	}
+	if loss/n > 0.1 || covered/n < 0.92 || covered/n > 0.98 {
+		t.Errorf("it scores %.3f nats below the true process, and covers %.3f", loss/n, covered/n)
+	}
+}
+
+func TestUnitsOrderAndOtherQueriesChangeNothing(t *testing.T) {
+	regular := process.Set{X: process.Span(129, 0, 16)}
+	for _, x := range regular.X {
+		regular.Y = append(regular.Y, math.Round(4*math.Sin(x)))
+	}
+	for name, p := range map[string]process.Predictor{"general": general, "gp": GP{}} {
+		for _, s := range []process.Set{noisy(5, 16, 0.2, math.Sin), noisy(80, 16, 0.2, math.Sin), regular} {
+			x := []float64{0.5, 8, 16, 17, 50, -1e6}
+			plain := must(p.Predict(t.Context(), s, x))
+			units := np.Scaling{X: np.Units{{Centre: 1700000000.25, Scale: 3600}}, Y: np.Units{{Centre: 100, Scale: 1e-3}}}
+			moved := s.Pick(rand.New(rand.NewPCG(1, 2)).Perm(s.Len()))
+			moved.X, moved.Y = units.X.Restore(moved.X), units.Y.Restore(moved.Y)
+			sd := deviations(plain)
+			floats.Scale(1e-3, sd)
+			if g := gap(units.Y.Restore(plain.Mean()), sd, must(p.Predict(t.Context(), moved, units.X.Restore(slices.Clone(x))))); g > 1e-3 {
+				t.Errorf("%s, %d points: other units move the answer by %.2g deviations", name, s.Len(), g)
+			}
+			if g := gap(plain.Mean(), deviations(plain), must(p.Predict(t.Context(), s, x[:1]))); g > 1e-4 {
+				t.Errorf("%s, %d points: other queries move the answer by %.2g deviations", name, s.Len(), g)
+			}
+		}
+	}
+}
+
+func TestFarFromTheDataTheIntervalWidensAndCovers(t *testing.T) {
+	x := []float64{10, 21, 25, 40, 100, 1e4, 1e9, -30}
+	for name, f := range map[string]func(float64) float64{"sine": math.Sin, "line": func(x float64) float64 { return 3 * x }} {
+		p := must(general.Predict(t.Context(), noisy(150, 20, 0.1, f), x))
+		sd := deviations(p)
+		for i, mean := range p.Mean() {
+			if math.Abs(mean-f(x[i])) > 2.5*sd[i] || i > 2 && sd[i] < 4*sd[0] || i > 4 && i < 7 && sd[i] < 2*sd[i-1] {
+				t.Errorf("%s at %v: %.3g ± %.3g, truly %.3g; among the data ± %.3g", name, x[i], mean, sd[i], f(x[i]), sd[0])
+			}
+		}
+	}
+}
+
+func TestDegenerateSeriesGetSensibleAnswers(t *testing.T) {
+	for name, c := range map[string]struct {
+		s    process.Set
+		want float64 // At 1.
+	}{
+		"nothing":       {process.Set{}, 0},
+		"one point":     {process.Set{X: []float64{1}, Y: []float64{7}}, 7},
+		"two points":    {process.Set{X: []float64{0, 2}, Y: []float64{6, 8}}, 7},
+		"a missing y":   {process.Set{X: []float64{0, 1, 2}, Y: []float64{1, math.NaN(), 3}}, 2},
+		"constant y":    {process.Set{X: []float64{0, 1, 2, 3, 4}, Y: slices.Repeat([]float64{0.1}, 5)}, 0.1},
+		"constant x":    {process.Set{X: []float64{1, 1, 1, 1}, Y: []float64{5, 6, 8, 9}}, 7},
+		"two clusters":  {process.Set{X: []float64{0, 1, 2, 3, 1e9, 1e9 + 1}, Y: []float64{7, 7.1, 6.9, 7, 9, 9.1}}, 7},
+		"a lone outcry": {process.Set{X: append(slices.Repeat([]float64{1}, 5000), 2), Y: append(slices.Repeat([]float64{7}, 5000), 9)}, 7},
+	} {
+		for model, predictor := range map[string]process.Predictor{"general": general, "gp": GP{}} {
+			if model == "gp" && c.s.Len() > 100 {
+				continue
+			}
+			p := must(predictor.Predict(t.Context(), c.s, []float64{1, 1e12}))
+			if sd := deviations(p); !(math.Abs(p.Mean()[0]-c.want) < 0.5 && sd[0] > 0 && sd[0] < 5 && sd[1] >= sd[0] && sd[1] < 1e20) {
+				t.Errorf("%s, %s: means %v and deviations %v", model, name, p.Mean(), sd)
+			}
+		}
+	}
+}
+
+func TestManyNoisyPointsPinTheMeanDown(t *testing.T) {
+	x := process.Span(50, 0.5, 19.5)
+	p := must(general.Predict(t.Context(), noisy(100_000, 20, 0.5, math.Sin), x))
+	var squares float64
+	for i, mean := range p.Mean() {
+		squares += math.Pow(mean-math.Sin(x[i]), 2)
+	}
+	if miss, sd := math.Sqrt(squares/50), deviations(p); miss > 0.035 || slices.Min(sd) < 0.44 || slices.Max(sd) > 0.56 {
+		t.Errorf("the mean misses by %.3f, and the deviations are %.3f, not 0.5", miss, sd)
+	}
+}
+
+func TestThinningKeepsEachCellsMoments(t *testing.T) {
+	s := sorted(noisy(1000, 0.5, 1, math.Exp))
+	kept := thin(s)
+	mean, variance := stat.PopMeanVariance(s.Y, nil)
+	own, ownVariance := stat.PopMeanVariance(kept.Y, nil)
+	if kept.Len() != 64 || !floats.EqualApprox([]float64{own, ownVariance, stat.Mean(kept.X, nil)}, []float64{mean, variance, stat.Mean(s.X, nil)}, 1e-9) {
+		t.Errorf("%d points of mean %v and variance %v stand for those of %v and %v", kept.Len(), own, ownVariance, mean, variance)
+	}
+}
+
+func TestFoldsAreDistinctPoints(t *testing.T) {
+	for _, n := range []int{4, 7, 640, 1001, 3841, 3847, 100_003} {
+		all := slices.Sorted(slices.Values(slices.Concat(heldOut(n)...)))
+		if len(all) < min(n, 630) || all[len(all)-1] >= n || all[len(all)-1] < n*9/10 || len(slices.Compact(slices.Clone(all))) != len(all) {
+			t.Errorf("%d of %d points are held out, up to %d", len(all), n, all[len(all)-1])
+		}
+	}
+}
+
+func TestSamplesAreCoherentAndMatchTheMarginals(t *testing.T) {
+	p := must(general.Predict(t.Context(), noisy(40, 10, 0.05, math.Sin), []float64{13, 13.1, 1e4, 1.01e4}))
+	columns, rng := make([][]float64, 4), rand.New(rand.NewPCG(1, 2))
+	for range 100 {
+		for i, y := range must(p.Sample(rng)) {
+			columns[i] = append(columns[i], y)
+		}
+	}
+	for i, sd := range deviations(p) {
+		if own, r := stat.StdDev(columns[i], nil), stat.Correlation(columns[i], columns[i^1], nil); math.Abs(own/sd-1) > 0.25 || r < 0.9 {
+			t.Errorf("at %v the samples vary by %.3g, not %.3g, with a correlation of %.2f to their neighbours", p.X[i], own, sd, r)
+		}
+	}
+}
+
+func TestThreadsChangeNoByte(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	var outputs []string
+	for _, threads := range []int{1, 3} {
+		runtime.GOMAXPROCS(threads)
+		table := tableOf(noisy(60, 10, 0.1, math.Sin))
+		trained := must(Train(t.Context(), table, Training{Steps: 3}))
+		outputs = append(outputs, trained.String()+must(Predict(t.Context(), table, Query{Model: trained, Grid: 8, Samples: 2})).String())
+	}
+	if outputs[0] != outputs[1] {
+		t.Errorf("one thread gives\n%s\nand three\n%s", outputs[0], outputs[1])
+	}
+}
