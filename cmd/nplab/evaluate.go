@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -11,8 +12,8 @@ import (
 
 	"github.com/nplab/nplab/experiments"
 	"github.com/nplab/nplab/experiments/data"
+	"github.com/nplab/nplab/experiments/series"
 	"github.com/nplab/nplab/gp"
-	"github.com/nplab/nplab/np"
 	"github.com/nplab/nplab/process"
 )
 
@@ -21,7 +22,7 @@ func evaluateCommand() *cobra.Command {
 		Use:   "evaluate MODEL (--task T [--setting S] | --tasks FILE.csv)",
 		Short: "Score a model: joint log-likelihood per target, averaged over tasks",
 		Long: "Score a model: joint log-likelihood per target, averaged over tasks.\n" +
-			"MODEL is a checkpoint, or gp: the true process of a Gaussian --task, and otherwise a Matérn GP fitted to each context.",
+			"MODEL is a checkpoint, a shipped model's name, or gp: the true process of a Gaussian --task, and otherwise a Matérn GP fitted to each context.",
 		Example: "  nplab evaluate gnp.safetensors --task eq\n  nplab evaluate gp --task eq --json",
 		Args:    cobra.ExactArgs(1),
 	}
@@ -69,8 +70,8 @@ func evaluateCommand() *cobra.Command {
 		}
 		if !strings.EqualFold(args[0], "gp") {
 			var err error
-			if predictor, err = np.Load(args[0]); err != nil {
-				return failed(fmt.Errorf("%w\nMODEL is gp, or a checkpoint from `nplab train`", err))
+			if predictor, err = series.Open(args[0]); err != nil {
+				return failed(err)
 			}
 		}
 		cell, err := scoring.Evaluate(c.Context(), predictor, *n, tasks, os.Stderr)
@@ -90,21 +91,14 @@ func evaluateCommand() *cobra.Command {
 	return c
 }
 
-func readTasks(path string, missing []string) ([]process.Task, error) {
-	file := os.Stdin
-	if path != "-" {
-		var err error
-		if file, err = os.Open(path); err != nil {
-			return nil, err
-		}
-		defer file.Close() //nolint:errcheck // It is only read.
-	}
-	tasks, leftOut, err := data.ReadTasks(file, missing...)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file.Name(), err)
-	}
+func readTasks(path string, missing []string) (tasks []process.Task, err error) {
+	var leftOut int
+	err = data.ReadFile(path, func(r io.Reader) (err error) {
+		tasks, leftOut, err = data.ReadTasks(r, missing...)
+		return err
+	})
 	if leftOut > 0 {
-		fmt.Fprintf(os.Stderr, "%s: rows left out because y is missing: %d\n", file.Name(), leftOut)
+		fmt.Fprintf(os.Stderr, "%s: rows left out because y is missing: %d\n", path, leftOut)
 	}
-	return tasks, nil
+	return tasks, err
 }

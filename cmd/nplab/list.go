@@ -7,8 +7,10 @@ import (
 
 	"github.com/nplab/nplab/experiments"
 	"github.com/nplab/nplab/experiments/data"
+	"github.com/nplab/nplab/experiments/series"
 	"github.com/nplab/nplab/internal/names"
 	"github.com/nplab/nplab/np"
+	"github.com/nplab/nplab/results/models"
 )
 
 func listCommand() *cobra.Command {
@@ -22,6 +24,16 @@ func listCommand() *cobra.Command {
 			lines := map[string][][2]string{}
 			for _, e := range np.Catalogue() {
 				lines["models"] = append(lines["models"], [2]string{e.Name, e.Summary})
+			}
+			for _, name := range models.Names() {
+				summary := "shipped: a classifier, for Go and notebooks"
+				if m, err := models.Load(name); err == nil {
+					summary = fmt.Sprintf("shipped: %s, trained on %s", m.Architecture().Name, m.History().Config.Data)
+				}
+				if name == series.GeneralName {
+					summary = "shipped: for any series of one input, and the default of predict"
+				}
+				lines["models"] = append(lines["models"], [2]string{name, summary})
 			}
 			for _, g := range data.Generators() {
 				lines["tasks"] = append(lines["tasks"], [2]string{g.Name, g.Summary})
