@@ -105,7 +105,7 @@ func readSheet(text string, wanted []string, numeric int, missing []string) (*sh
 		}
 		if usual == 0 {
 			endsInValue = isValue(cells[len(cells)-1])
-			if usual = max(len(cells), l.width); l.width > 0 && usual > l.width {
+			if usual = max(len(cells), l.width, l.shortest, last+1); l.width > 0 && usual > l.width {
 				s.notes = append(s.notes, fmt.Sprintf("the header names %d columns and the rows have %d; the names are taken from the left", l.width, usual))
 			}
 		}

@@ -56,7 +56,7 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestTablesWithoutAHeaderKeepTheirFirstRow(t *testing.T) {
-	for _, text := range []string{"1,2.5\n3,4\n", "1;2,5\n3;4\n", "# Run 7 of 9\n1 2,5\n3\t4\n", "Run 7\n\n1\t2.5\n3\t4"} {
+	for _, text := range []string{"1,2.5\n3,4\n", "1;2,5\n3;4\n", "# Run 7 of 9\n1 2,5\n3\t4\n", "0,\n1,2.5\n3,4", "Run 7\n\n1\t2.5\n3\t4"} {
 		got := must(ReadTable(strings.NewReader(text), xy("1", "2")))
 		if diff := cmp.Diff([][]float64{{1, 3}, {2.5, 4}}, [][]float64{got.X, got.Y}); diff != "" {
 			t.Errorf("%q: %s", text, diff)

@@ -171,7 +171,7 @@ func (qs *queries) add(at place, input int, weight float64) {
 		return
 	}
 	// Anchors past an end share a window.
-	at.anchor = windowAt(at.anchor, 0, cells(at.rung)).X[0].Centre
+	at.anchor = windowAt(at.anchor, cells(at.rung)).X[0].Centre
 	q := qs.index[at]
 	if q == nil {
 		q = &query{place: at}
@@ -182,14 +182,14 @@ func (qs *queries) add(at place, input int, weight float64) {
 
 // view returns the points of a sorted set that a window sees, with x in cells.
 func (p place) view(s process.Set) process.Set {
-	w, scale := windowAt(p.anchor, 0, cells(p.rung)), np.Units{{Scale: 1 / cells(p.rung)}}
+	w, scale := windowAt(p.anchor, cells(p.rung)), np.Units{{Scale: 1 / cells(p.rung)}}
 	s = window{lo: w.lo * scale[0].Scale, hi: w.hi * scale[0].Scale}.cut(s)
 	return thin(process.Set{X: scale.Apply(s.X), Y: s.Y})
 }
 
 // answer runs the network on a window's view, at the query's share of the inputs x.
 func (q *query) answer(ctx context.Context, network process.Predictor, view process.Set, x []float64) error {
-	w := windowAt(q.anchor, 0, cells(q.rung))
+	w := windowAt(q.anchor, cells(q.rung))
 	w.standardise(view.Y)
 	at := []float64{w.lo, w.hi} // With these the grid is the same whatever else is asked.
 	for _, i := range q.inputs {

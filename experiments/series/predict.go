@@ -129,6 +129,9 @@ func (f *Forecast) predict(ctx context.Context, group int, x []float64, samples 
 		return nil, err
 	}
 	for k, p := range parts {
+		if p.Context.Values() == 0 && f.table.GroupLabels != nil { // Then a model that scales itself has nothing to go by.
+			return nil, fmt.Errorf("group %s has no values of %s; leave that column out, or use a model that was trained on them all", f.table.GroupLabels[group], f.table.YNames[k])
+		}
 		draws := make([][]float64, samples)
 		if err := parallel.For(samples, func(i int) (err error) {
 			rng := seed.Rand(stream, uint64(k), uint64(i))

@@ -73,7 +73,7 @@ func drawWindow(rng *rand.Rand) (process.Task, error) {
 		density = d.logUniform(2.5, 12)
 	}
 	x, distinct := d.inputs(max(int(density*span), 3+d.IntN(4)), span)
-	w := windowAt(d.uniform(0, span), 0, span)
+	w := windowAt(d.uniform(0, span), span)
 
 	// The targets are points held out, new inputs among the data and beyond them, and
 	// second looks at inputs that were seen. The first two fix the grid, as in prediction.

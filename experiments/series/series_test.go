@@ -118,6 +118,13 @@ func TestAModelRefusesDataInOtherUnits(t *testing.T) {
 	}
 }
 
+func TestAGroupWithoutAnOutputIsRefused(t *testing.T) {
+	table := must(data.ReadTable(strings.NewReader("g,x,y,z\na,1,2,300\nb,1,2,\n"), data.Columns{X: []string{"x"}, Y: []string{"y", "z"}, Group: "g"}))
+	if _, err := Predict(t.Context(), table, Query{}); err == nil || !strings.Contains(err.Error(), "group b has no values of z") {
+		t.Errorf("got error %v", err)
+	}
+}
+
 func TestTheIntervalOfAMixtureHoldsItsQuantiles(t *testing.T) {
 	at := func(mean float64) process.Distribution {
 		return process.Independent{Means: []float64{mean}, NoiseVariance: []float64{1}}

@@ -27,12 +27,12 @@ type window struct {
 }
 
 // windowAt returns the window that answers around an anchor, for a series that runs
-// from lo to hi. Near an end it moves inwards, to see more of the data.
-func windowAt(anchor, lo, hi float64) window {
-	inset := min(stride, (hi-lo)/2)
-	centre := min(max(anchor, lo+inset), hi-inset)
+// from 0 to span. Near an end it moves inwards, to see more of the data.
+func windowAt(anchor, span float64) window {
+	inset := min(stride, span/2)
+	centre := min(max(anchor, inset), span-inset)
 	return window{
-		max(centre-halfWindow, lo-stride+0.5), min(centre+halfWindow, hi+stride-0.5),
+		max(centre-halfWindow, 0.5-stride), min(centre+halfWindow, span+stride-0.5),
 		np.Scaling{X: np.Units{{Centre: centre, Scale: cellsPerUnit}}},
 	}
 }
@@ -60,12 +60,13 @@ func (w window) apply(s process.Set) process.Set {
 // eachCell calls f with the range of points in each occupied cell of sorted inputs.
 func eachCell(x []float64, f func(i, j int)) {
 	const offset = 0.382 // Keeps round inputs off the borders.
-	for i, j := 0, 0; i < len(x); i = j {
-		end := math.Floor(x[i]+offset) + 1 - offset
-		for j = i + 1; j < len(x) && x[j] < end; {
+	for i := 0; i < len(x); {
+		j, end := i+1, math.Floor(x[i]+offset)+1-offset
+		for j < len(x) && x[j] < end {
 			j++
 		}
 		f(i, j)
+		i = j
 	}
 }
 
