@@ -97,7 +97,7 @@ func findLayout(text string, wanted []string, numeric int) (l layout, err error)
 		}
 	}
 	if slices.Sort(widths); len(widths) > 0 {
-		l.shortest = widths[len(widths)/2]
+		l.shortest = widths[(len(widths)-1)/2]
 	}
 	return l, nil
 }
