@@ -35,7 +35,7 @@ func tiny(study Study) Study {
 }
 
 func TestEveryStudyFillsItsReport(t *testing.T) {
-	rows := map[string]int{"gnp": 93, "regression": 258, "thompson": 18, "bandit": 120, "fnp": 12, "images": 48, "fewshot": 14, "snp": 186, "scaling": 0}
+	rows := map[string]int{"gnp": 93, "regression": 258, "thompson": 18, "bandit": 120, "fnp": 12, "images": 48, "fewshot": 14, "snp": 186, "scaling": 0, "series": 18}
 	for _, study := range Studies() {
 		t.Run(study.Name, func(t *testing.T) {
 			r := Runner{Dir: t.TempDir(), Preset: Quick, Data: data.Store{Dir: t.TempDir(), Offline: true}}

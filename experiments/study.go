@@ -65,7 +65,7 @@ type Job struct {
 	Run              func(context.Context, *Workspace) error
 }
 
-var studies = []Study{gnpStudy, regressionStudy, imagesStudy, fewshotStudy, thompsonStudy, banditStudy, fnpStudy, snpStudy, scalingStudy}
+var studies = []Study{gnpStudy, regressionStudy, imagesStudy, fewshotStudy, thompsonStudy, banditStudy, fnpStudy, snpStudy, seriesStudy, scalingStudy}
 
 // Studies lists the built-in studies.
 func Studies() []Study { return slices.Clone(studies) }

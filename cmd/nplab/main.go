@@ -73,7 +73,7 @@ func root() *cobra.Command {
 	}
 	c.PersistentFlags().IntVar(&threads, "threads", runtime.GOMAXPROCS(0), "cores to use; results do not depend on it")
 	c.PersistentFlags().StringVar(&device, "device", "cpu", "where to compute; this version has only cpu")
-	c.AddCommand(reproduceCommand(), reportCommand(), verifyCommand(), trainCommand(), evaluateCommand(), listCommand(), benchCommand(), kernelCommand())
+	c.AddCommand(reproduceCommand(), reportCommand(), verifyCommand(), predictCommand(), compareCommand(), trainCommand(), evaluateCommand(), listCommand(), benchCommand(), kernelCommand())
 	c.Args, c.RunE = cobra.ArbitraryArgs, func(c *cobra.Command, args []string) error {
 		if len(args) == 0 {
 			return c.Help()
