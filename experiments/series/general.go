@@ -109,9 +109,14 @@ func sorted(s process.Set) process.Set {
 // farthest is how many spans past an end of the series the network is asked.
 const farthest = 2
 
+// A few points can miss a sharp turn altogether, most of all just past an end. These
+// variances, over n³ everywhere and over n² past an end, allow for that. They were chosen
+// on synthetic series of 3 to 18 points.
+const doubtAmong, doubtBeyond = 2, 30
+
 // reach returns, for inputs in the user's units, the nearest that the network is asked
-// at, and the deviation of what the series may do from there on: wander by its own
-// deviation in each span, and continue its trend.
+// at, and the deviation of what the series may do beside what that says: turn at its
+// end and, from there on, wander by its own deviation in each span and continue its trend.
 func (f *fitted) reach(x []float64) (near, drift []float64) {
 	near, drift = f.X.Apply(x), make([]float64, len(x))
 	for i, u := range near {
@@ -119,9 +124,9 @@ func (f *fitted) reach(x []float64) (near, drift []float64) {
 		if len(f.weights) == 0 {
 			near[i] = min(max(u, 0), 1)
 		}
-		if f.data.Len() > 0 {
-			past := min(math.Abs(u-near[i]), 1e100)
-			drift[i] = math.Sqrt(past + 2*past*past*f.slope*f.slope)
+		if n := float64(f.data.Len()); n > 0 {
+			past, turn := min(math.Abs(u-near[i]), 1e100), doubtBeyond*min(math.Sqrt(n*max(-u, u-1, 0)), 1)/(n*n)
+			drift[i] = math.Sqrt(turn + past + 2*past*past*f.slope*f.slope)
 		}
 	}
 	return near, drift
@@ -272,7 +277,7 @@ func (f *fitted) Predict(ctx context.Context, more process.Set, x []float64) (pr
 		}
 	}
 	for i, b := range blends {
-		d.Means[i], d.NoiseVariance[i] = b.mean, b.variance()
+		d.Means[i], d.NoiseVariance[i] = b.mean, b.variance()+doubtAmong/math.Pow(float64(f.data.Len()), 3)
 	}
 	return prediction, nil
 }

@@ -122,6 +122,13 @@ func TestFarFromTheDataTheIntervalWidensAndCovers(t *testing.T) {
 	}
 }
 
+func TestAFewPointsOnALineLeaveRoomForATurn(t *testing.T) {
+	s := process.Set{X: []float64{0, 1, 2, 3, 4, 5}, Y: []float64{5, 4, 3, 2, 1, 0}}
+	if sd := deviations(must(general.Predict(t.Context(), s, []float64{2.5, -0.5}))); sd[0] < 0.15 || sd[0] > 0.6 || sd[1] < 1.2 {
+		t.Errorf("the deviations are %v, among the points and just before them", sd)
+	}
+}
+
 func TestDegenerateSeriesGetSensibleAnswers(t *testing.T) {
 	for name, c := range map[string]struct {
 		s    process.Set
