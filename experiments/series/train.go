@@ -263,8 +263,17 @@ func (l lesson) holdOut(series []process.Set, rng *rand.Rand) (source process.So
 }
 
 // vary moves and stretches the outputs of a task. One series is soon learned by heart if
-// its level gives away where a window lies.
+// its level gives away where a window lies. It also squeezes the first input at times:
+// predictions see the held-out rows too, and a network that has never met points so dense
+// is far too sure of itself.
 func vary(task process.Task, units np.Units, rng *rand.Rand) {
+	dx, _ := task.Target.Dims()
+	origin, squeeze := task.Target.X[0], min(0.6+0.7*rng.Float64(), 1)
+	for _, x := range [][]float64{task.Context.X, task.Target.X} {
+		for i := 0; i < len(x); i += dx {
+			x[i] = origin + squeeze*(x[i]-origin)
+		}
+	}
 	for output, unit := range units {
 		gain, shift := math.Exp(0.2*rng.NormFloat64()), 0.5*unit.Scale*rng.NormFloat64()
 		for _, y := range [][]float64{task.Context.Y, task.Target.Y} {
