@@ -70,7 +70,7 @@ func fewshotJobs(preset Preset) (jobs []Job, err error) {
 			jobs = append(jobs, source.job(Job{Model: e.name, Seed: c.Config.Seed, Settings: c, Cost: cost}, c.run))
 		}
 	}
-	return append(jobs, Job{Dataset: "embeddings", Model: "cost", Settings: costSizes, Alone: true, Cost: 3, Run: timeClassifiers}), nil
+	return append(jobs, Job{Dataset: "embeddings", Model: "cost", Settings: map[string][]int{"sizes": costSizes}, Alone: true, Cost: 3, Run: timeClassifiers}), nil
 }
 
 // asPublished gives the model the sizes that the papers state, and plain Adam.

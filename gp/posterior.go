@@ -100,10 +100,9 @@ func (p Process) predict(ctx context.Context, data process.Set, x, white []float
 	}
 	variances(marginals.SignalVariance, p.Kernel, x)
 	scale := floats.Sum(marginals.SignalVariance) / float64(max(m, 1))
-	err := parallel.For((m+chunk-1)/chunk, func(c int) error {
+	err := parallel.Chunks(m, chunk, func(lo, hi int) error {
 		s := compute.Borrow()
 		defer s.Return()
-		lo, hi := c*chunk, min((c+1)*chunk, m)
 		variance := marginals.SignalVariance[lo:hi]
 		removed, added := project(s, x[lo*dim:hi*dim], hi-lo)
 		addColumnSquares(variance, -1, removed)

@@ -1,10 +1,10 @@
 package np
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"math/bits"
 	"time"
@@ -12,6 +12,7 @@ import (
 	"github.com/nplab/nplab/internal/parallel"
 	"github.com/nplab/nplab/internal/progress"
 	"github.com/nplab/nplab/internal/seed"
+	"github.com/nplab/nplab/np/internal/training"
 	"github.com/nplab/nplab/np/nn"
 	"github.com/nplab/nplab/process"
 )
@@ -114,38 +115,15 @@ func NewTrainer(m *Model, source process.Source, config TrainConfig) (*Trainer, 
 // Run makes the remaining steps. It may be called again after ctx has ended.
 // If the loss stops being finite it fails, and leaves the last checkpoint alone.
 func (t *Trainer) Run(ctx context.Context) error {
-	if t.Checkpoint != "" && t.optimiser.Step == 0 {
-		err := t.resume()
-		if errors.Is(err, fs.ErrNotExist) {
-			err = t.save() // Finds out now if it cannot be written.
+	m, watch := t.model, progress.WatcherOf(ctx)
+	run := training.Run{Model: m.stored(), Optimiser: t.optimiser, Steps: t.config.Steps, Checkpoint: t.Checkpoint, SaveEvery: cmp.Or(t.SaveEvery, 10*time.Second)}
+	return run.Finish(ctx, func() error {
+		err := t.Step()
+		if err == nil && t.Progress == nil {
+			watch(progress.Training{Model: m, Name: m.arch.Name, Loss: m.history.Loss, Steps: t.config.Steps})
 		}
-		if err != nil {
-			return err
-		}
-	}
-	interval, saved := t.SaveEvery, time.Now()
-	if interval == 0 {
-		interval = 10 * time.Second
-	}
-	watch := progress.WatcherOf(ctx)
-	for t.optimiser.Step < t.config.Steps && ctx.Err() == nil {
-		if err := t.Step(); err != nil {
-			return err
-		}
-		if t.Progress == nil {
-			watch(progress.Training{Model: t.model, Name: t.model.arch.Name, Loss: t.model.history.Loss, Steps: t.config.Steps})
-		}
-		if time.Since(saved) >= interval {
-			if err := t.save(); err != nil {
-				return err
-			}
-			saved = time.Now()
-		}
-	}
-	if err := t.save(); err != nil || t.optimiser.Step == t.config.Steps {
 		return err
-	}
-	return ctx.Err()
+	})
 }
 
 // Step draws a batch and updates the weights. After an error they are unchanged.

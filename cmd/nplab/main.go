@@ -48,7 +48,7 @@ func failed(err error) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, context.Canceled):
-		return failure{errors.New("interrupted; `reproduce` and `train` continue when they are run again")}
+		return failure{errors.New("interrupted; `reproduce` and `train --task` continue when they are run again")}
 	}
 	return failure{err}
 }

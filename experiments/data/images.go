@@ -51,7 +51,7 @@ func (s Images) At(i int) process.Image {
 	return im
 }
 
-// ImageSet is a data set of images. No image, character or person is in two parts.
+// ImageSet is a data set of images. No image, and no character, is in two parts.
 type ImageSet struct{ Training, Validation, Test Images }
 
 // Part returns the test images for [Test] and [Illustration], and else the validation images.
@@ -166,12 +166,11 @@ func (p picture) decode() (image.Image, error) {
 func (s Store) readPictures(ctx context.Context, name string, pictures []picture, side, channels int) (Images, error) {
 	images := newImages(len(pictures), side, channels)
 	return images, progress.Follow(s.Progress, "reading "+name, func(report func(float64)) error {
-		const chunk = 64
-		return parallel.For((len(pictures)+chunk-1)/chunk, func(c int) error {
+		return parallel.Chunks(len(pictures), 64, func(lo, hi int) error {
 			small := image.NewRGBA(image.Rect(0, 0, side, side))
 			var scaler draw.Scaler
 			var scaled int // The side for which the scaler was made.
-			for i := c * chunk; i < min((c+1)*chunk, len(pictures)); i++ {
+			for i := lo; i < hi; i++ {
 				im, err := pictures[i].decode()
 				if err != nil {
 					return damaged(pictures[i].from, fmt.Errorf("%s: %w", pictures[i].name, err))
@@ -187,7 +186,7 @@ func (s Store) readPictures(ctx context.Context, name string, pictures []picture
 					pixels[j] = small.Pix[j/channels*4+j%channels]
 				}
 			}
-			report(float64(c*chunk) / float64(len(pictures)))
+			report(float64(lo) / float64(len(pictures)))
 			return ctx.Err()
 		})
 	})

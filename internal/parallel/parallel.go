@@ -32,6 +32,11 @@ func For(n int, body func(i int) error) error {
 	return l.err
 }
 
+// Chunks is For over the ranges [lo, hi) of the given size that make up [0, n).
+func Chunks(n, size int, body func(lo, hi int) error) error {
+	return For((n+size-1)/size, func(c int) error { return body(c*size, min((c+1)*size, n)) })
+}
+
 // Each is For with a body that cannot fail.
 func Each(n int, body func(i int)) {
 	_ = For(n, func(i int) error { body(i); return nil })

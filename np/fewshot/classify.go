@@ -33,11 +33,11 @@ var machines = sync.Pool{New: func() any { return new(nn.Machine) }}
 
 // inChunks calls f on all cores for ranges of n rows, which bounds the memory.
 func inChunks(ctx context.Context, n, size int, f func(machine *nn.Machine, lo, hi int) error) error {
-	if err := parallel.For((n+size-1)/size, func(c int) error {
+	if err := parallel.Chunks(n, size, func(lo, hi int) error {
 		machine := machines.Get().(*nn.Machine)
 		defer machines.Put(machine)
 		machine.Reset()
-		return cmp.Or(ctx.Err(), f(machine, c*size, min((c+1)*size, n)))
+		return cmp.Or(f(machine, lo, hi), ctx.Err())
 	}); err != nil {
 		return fmt.Errorf("fewshot: %w", err)
 	}

@@ -119,7 +119,7 @@ func New(c Config) (*Model, error) {
 	if err := c.check(); err != nil {
 		return nil, fmt.Errorf("fewshot: %w", err)
 	}
-	m := &Model{config: c, stored: training.Model{Kind: checkpointKind, Description: c, Params: nn.NewParams(c.Seed)}}
+	m := &Model{config: c, stored: training.Model{Kind: checkpointKind, Description: c, Params: nn.NewParams(c.Seed), Loss: new([]float32)}}
 	b := m.builder()
 	m.features = nn.Width(b.encode(b.Input(c.Image.Len()), nn.StoredStatistics))
 	// This names every other parameter, so that later compilations only read.
@@ -136,7 +136,7 @@ func (m *Model) Config() Config { return m.config }
 func (m *Model) Params() *nn.Params { return m.stored.Params }
 
 // Loss returns the cross-entropy of each training step.
-func (m *Model) Loss() []float32 { return m.stored.Loss }
+func (m *Model) Loss() []float32 { return *m.stored.Loss }
 
 // Save writes the model to a safetensors file, atomically.
 func (m *Model) Save(path string) error { return m.stored.Save(path) }
@@ -146,11 +146,11 @@ func Load(path string) (*Model, error) { return training.Load(path, Decode) }
 
 // Decode is [Load] for the content of a file.
 func Decode(data []byte) (m *Model, err error) {
-	if err := training.Decode(data, checkpointKind, func(c Config) (*training.Model, error) {
+	if err := training.Decode(data, checkpointKind, func(c Config) (training.Model, error) {
 		if m, err = New(c); err != nil {
-			return nil, err
+			return training.Model{}, err
 		}
-		return &m.stored, nil
+		return m.stored, nil
 	}); err != nil {
 		return nil, err
 	}
@@ -171,7 +171,8 @@ func Train(ctx context.Context, source process.EpisodeSource, c Config, options 
 		return nil, err
 	}
 	var machine nn.Machine
-	return m, training.Run{Model: &m.stored, Options: options, Optimiser: c.Optimiser, Steps: c.Steps, Gradient: func(step int, gradient []float32) (float32, error) {
+	run := training.Run{Model: m.stored, Optimiser: nn.NewOptimiser(c.Optimiser, m.Params(), c.Steps), Steps: c.Steps}
+	return m, run.Descend(ctx, options, func(step int, gradient []float32) (float32, error) {
 		episodes := make([]process.Episode, c.Batch)
 		for i := range episodes {
 			if episodes[i], err = source.Draw(seed.Rand(c.Seed, seed.Key("episode"), uint64(step), uint64(i))); err != nil {
@@ -179,5 +180,5 @@ func Train(ctx context.Context, source process.EpisodeSource, c Config, options 
 			}
 		}
 		return m.gradient(&machine, episodes, seed.Mix(c.Seed, uint64(step)), gradient)
-	}}.Finish(ctx)
+	})
 }

@@ -92,7 +92,7 @@ func (d design) build() (m *Model, err error) {
 	if err := errors.Join(d.Config.check(), d.References.Check()); err != nil {
 		return nil, err
 	}
-	m = &Model{design: d, stored: training.Model{Kind: checkpointKind, Description: d, Params: nn.NewParams(d.Config.Seed)}}
+	m = &Model{design: d, stored: training.Model{Kind: checkpointKind, Description: d, Params: nn.NewParams(d.Config.Seed), Loss: new([]float32)}}
 	if d.Config.takesImages() {
 		m.trunk, err = m.compileTrunk()
 	}
@@ -106,7 +106,7 @@ func (d design) build() (m *Model, err error) {
 }
 
 // Loss returns the loss of each training step.
-func (m *Model) Loss() []float32 { return m.stored.Loss }
+func (m *Model) Loss() []float32 { return *m.stored.Loss }
 
 // Params returns the model's weights.
 func (m *Model) Params() *nn.Params { return m.stored.Params }
@@ -134,7 +134,8 @@ func TrainWith(ctx context.Context, data process.Set, c Config, options TrainOpt
 	}
 	var machine nn.Machine
 	weight := 1e-8
-	if err := (training.Run{Model: &m.stored, Options: options, Optimiser: nn.Adam(c.Rate), Steps: c.Steps, State: &weight, Gradient: func(step int, gradient []float32) (float32, error) {
+	run := training.Run{Model: m.stored, Optimiser: nn.NewOptimiser(nn.Adam(c.Rate), m.Params(), c.Steps), Steps: c.Steps, State: &weight}
+	if err := run.Descend(ctx, options, func(step int, gradient []float32) (float32, error) {
 		rng, batch := seed.Rand(c.Seed, seed.Key("step"), uint64(step)), rest
 		if len(rest) > c.Batch {
 			batch = make([]int, c.Batch)
@@ -153,7 +154,7 @@ func TrainWith(ctx context.Context, data process.Set, c Config, options TrainOpt
 			weight = max(0.9*weight, 1e-8)
 		}
 		return out[0].Data[0], nil
-	}}).Finish(ctx); err != nil {
+	}); err != nil {
 		return nil, fmt.Errorf("fnp: %w", err)
 	}
 	return m, nil

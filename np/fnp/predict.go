@@ -43,9 +43,9 @@ func (m *Model) eachDraw(ctx context.Context, x []float64, use func(draw, first 
 	if err != nil {
 		return err
 	}
-	return parallel.For((queries.Len()+chunk-1)/chunk, func(c int) error {
+	return parallel.Chunks(queries.Len(), chunk, func(lo, hi int) error {
 		var machine nn.Machine
-		batch, err := m.features(queries.Slice(c*chunk, min((c+1)*chunk, queries.Len())))
+		batch, err := m.features(queries.Slice(lo, hi))
 		if err != nil {
 			return err
 		}
@@ -57,9 +57,9 @@ func (m *Model) eachDraw(ctx context.Context, x []float64, use func(draw, first 
 				return fmt.Errorf("fnp: %w", err)
 			}
 			if i := slices.IndexFunc(out[0].Data, func(v float32) bool { return math.IsNaN(float64(v - v)) }); i >= 0 {
-				return fmt.Errorf("fnp: row %d is too far from the data for a finite prediction", c*chunk+i/out[0].Cols+1)
+				return fmt.Errorf("fnp: row %d is too far from the data for a finite prediction", lo+i/out[0].Cols+1)
 			}
-			use(draw, c*chunk, out)
+			use(draw, lo, out)
 		}
 		return ctx.Err()
 	})
@@ -113,11 +113,11 @@ func (m *Model) Save(path string) error { return m.stored.Save(path) }
 // Load reads a model that [Model.Save] wrote.
 func Load(path string) (*Model, error) {
 	return training.Load(path, func(data []byte) (m *Model, err error) {
-		err = training.Decode(data, checkpointKind, func(d design) (*training.Model, error) {
+		err = training.Decode(data, checkpointKind, func(d design) (training.Model, error) {
 			if m, err = d.build(); err != nil {
-				return nil, err
+				return training.Model{}, err
 			}
-			return &m.stored, nil
+			return m.stored, nil
 		})
 		return m, err
 	})

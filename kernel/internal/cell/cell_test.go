@@ -128,7 +128,8 @@ func TestInterruptKeepsVariables(t *testing.T) {
 		play(t, s, `import ("context"; "time")
 			func fib(n int) int { if n < 2 { return n }; return fib(n-1) + fib(n-2) }
 			func wait(ctx context.Context) { <-ctx.Done() }`, "")
-		if got := outcome(ctx, s, "cell", "n := 2\nstarted()\n"+endless+"\nn = 3"); !strings.HasPrefix(got, "!Interrupt: line 3") {
+		// The two share a line, since on a busy machine the interrupt can come between them.
+		if got := outcome(ctx, s, "cell", "n := 2\nstarted(); "+endless+"\nn = 3"); !strings.HasPrefix(got, "!Interrupt: line 2") {
 			t.Errorf("%s gave %s", endless, got)
 		}
 		play(t, s, "fib(5) + n", "7")
