@@ -84,6 +84,7 @@ var (
 	medium = np.Spec{Harmonics: 8, Capacity: 1.5}
 	fine   = np.Spec{Harmonics: 8, Capacity: 2}
 	deep   = np.Spec{Capacity: 2, Depth: 1.34, ReceptiveField: 48}
+	whole  = np.Spec{Capacity: 2, Depth: 1.34, ReceptiveField: 64} // Sees one corner of a face from the other.
 	local  = np.Spec{ReceptiveField: 12}
 )
 
@@ -100,7 +101,7 @@ var faceEntrants = []entrant{
 	{"cnp", "", effort{coarse, 1500, 8, 128, 0.5, 3}, effort{fine, 14_000, 16, 256, 0.5, 220}},
 	{"np", "", effort{coarse, 1000, 8, 128, 0.5, 4}, effort{medium, 8000, 8, 256, 0.5, 120}},
 	{"anp", "", effort{coarse, 600, 8, 128, 0.5, 7}, effort{coarse, 8000, 8, 256, 0.5, 190}},
-	{"convcnp", "", effort{plain, 1200, 4, 0, 1, 5}, effort{deep, 10_000, 8, 0, 0.5, 210}},
+	{"convcnp", "", effort{plain, 1200, 4, 0, 1, 5}, effort{whole, 16_000, 8, 0, 0.5, 400}},
 	{"convnp", "", effort{plain, 600, 4, 0, 1, 7}, effort{plain, 6000, 8, 0, 0.7, 170}},
 }
 
