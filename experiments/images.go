@@ -24,7 +24,6 @@ var imagesStudy = Study{
 
 const (
 	leastPixelSD = 0.01 // As in Dubois et al. (2020).
-	meanSamples  = 4    // Draws over which a latent model's mean image is taken.
 	gpThinning   = 4    // The GP is slow, so it is tested on this many times fewer images.
 	shareSetting = "random-30pct"
 )
@@ -176,7 +175,7 @@ func (c completing) runModel(ctx context.Context, w *Workspace, set data.ImageSe
 	}
 	if err := c.score(ctx, w, set, completer{
 		mean: func(_ errorSetting, task process.Task, i int) ([]float64, error) {
-			p, _ := Scoring{Samples: meanSamples}.predictor(m, i)
+			p, _ := c.predictor(m, i)
 			prediction, err := p.Predict(ctx, task.Context, task.Target.X)
 			if err != nil {
 				return nil, err

@@ -79,7 +79,7 @@ func errorTable(preset Preset, records Records) (reports.Table, error) {
 	table.Groups = []reports.Group{{Title: "Run here", Rows: records.Rows(columns, append([]string{"knn", "gp"}, imageModels...)...)}}
 	notes, err := methodNotes(preset, records, "test images")
 	table.Notes = append(notes,
-		fmt.Sprintf("Trained on %d images, with values from 0 to 1. Ordered contexts begin at the top left. A latent model's mean is over %d prior samples.", records[0].TrainingSize, meanSamples),
+		fmt.Sprintf("Trained on %d images, with values from 0 to 1. Ordered contexts begin at the top left. A latent model's mean is over as many prior samples as its bound, which adds a little to its error.", records[0].TrainingSize),
 		"The nearest neighbours are weighted by inverse squared distance, with k chosen for each column on validation images. The GP models each channel's difference from the mean "+
 			"training image with two Matérn kernels and white noise, fitted to training images by marginal likelihood.",
 		imageDepartures(preset))
@@ -94,7 +94,7 @@ func errorTable(preset Preset, records Records) (reports.Table, error) {
 	}})
 	found, _, _ := strings.Cut(records[0].Data, ",")
 	table.Notes = append(table.Notes, fmt.Sprintf("Published rows are from Garnelo et al. (2018), Conditional Neural Processes, Table 1. Ours had %s of CelebA's 202599 to draw on, "+
-		"cut to their central square and reduced to 32×32, so a part is only roughly comparable. Its licence keeps faces out of this report: "+
+		"cut to their central square and reduced to 32×32; results on a part are only roughly comparable. Its licence keeps faces out of this report: "+
 		"a run leaves them in runs/%s/images/celeba-MODEL.pdf.", found, preset))
 	return table, err
 }

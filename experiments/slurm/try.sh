@@ -35,31 +35,32 @@ SlurmdParameters=config_overrides
 NodeName=localhost NodeAddr=127.0.0.1 CPUs=2
 PartitionName=all Nodes=localhost Default=YES
 CONF
-echo CgroupPlugin=disabled >"$dir/cgroup.conf"
+# Nothing here uses cgroups, and the plugin for version 2 would want systemd.
+echo CgroupPlugin=cgroup/v1 >"$dir/cgroup.conf"
 
-# await repeats a command until it succeeds, for ten minutes at the most.
+# await repeats a command until it succeeds, for some seconds at the most.
 await() {
-  for _ in $(seq 3000); do "$@" && return; sleep 0.2; done
+  for _ in $(seq $((5 * $1))); do "${@:2}" && return; sleep 0.2; done
   tail "$dir"/*.log >&2
-  echo "gave up waiting for: $*" >&2
+  echo "gave up waiting for: ${*:2}" >&2
   exit 1
 }
 mungekey --create --keyfile "$dir/munge.key"
 munged --foreground --force --key-file "$dir/munge.key" --socket "$dir/munge.socket" --pid-file "$dir/munge.pid" --seed-file "$dir/munge.seed" >"$dir/munge.log" 2>&1 &
-await test -S "$dir/munge.socket"
+await 30 test -S "$dir/munge.socket"
 slurmctld -D >"$dir/slurmctld.log" 2>&1 &
 slurmd -D -N localhost >"$dir/slurmd.log" 2>&1 &
 idle() { [[ $(sinfo --noheader --format %t 2>/dev/null) == idle ]]; }
-await idle
+await 30 idle
 
 OUT=$dir/sharded SHARDS=3 CPUS=1 "$(dirname -- "${BASH_SOURCE[0]}")/submit.sh" "$nplab" "$@"
 training() { compgen -G "$dir/sharded/runs/quick/*/*/model.safetensors" >/dev/null; }
-await training
+await 60 training
 first=$(squeue --noheader --states running --format %i | sort | head -n 1)
 scontrol requeue "$first"
-await grep -qrs interrupted "$dir/sharded/runs/slurm" --include '*.log'
+await 60 grep -qrs interrupted "$dir/sharded/runs/slurm" --include '*.log'
 drained() { [[ -z $(squeue --noheader) ]]; }
-await drained
+await 3600 drained
 tail -n 3 "$dir"/sharded/runs/slurm/*/*.log
 
 "$nplab" reproduce --out "$dir/single" "$@" >/dev/null
