@@ -80,8 +80,8 @@ var snpEntrants = []entrant{
 }
 
 var (
-	coarse = np.Spec{Harmonics: 8}
-	medium = np.Spec{Harmonics: 8, Capacity: 1.5}
+	coarse = np.Spec{Harmonics: 8, Shrinkage: 100}
+	medium = np.Spec{Harmonics: 8, Shrinkage: 100, Capacity: 1.5}
 	fine   = np.Spec{Harmonics: 8, Capacity: 2}
 	deep   = np.Spec{Capacity: 2, Depth: 1.34, ReceptiveField: 48}
 	whole  = np.Spec{Capacity: 2, Depth: 1.34, ReceptiveField: 64} // Sees one corner of a face from the other.

@@ -64,7 +64,7 @@ func imageDepartures(preset Preset) string {
 	if preset == Paper {
 		return text + "The CNP, NP and ANP have the sizes of Bruinsma et al. (2021), and all models its optimiser."
 	}
-	return text + "The networks are our compact ones, trained with Muon and Adam. Those without a grid see harmonics of the position, train on a random part of the targets, and have their deviation pinned for the first quarter of the steps."
+	return text + "The networks are our compact ones, trained with Muon and Adam. Those without a grid see harmonics of the position, train on a random part of the targets, and have their deviation pinned for the first quarter of the steps; most pool their context as if it had 100 more points of zeros."
 }
 
 // errorTable is the CNP paper's table for the records of one data set.

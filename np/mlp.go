@@ -20,6 +20,9 @@ type DeepSetCoder struct {
 	Point     MLPCoder  `json:"point"`
 	Pooled    MLPCoder  `json:"pooled"`
 	Embedding Embedding `json:"embedding"`
+	// Shrinkage, if positive, pools as if that many more points gave zeros. The summary then
+	// tells how many points there are, and that of a few is no longer the most extreme.
+	Shrinkage float64 `json:"shrinkage,omitzero"`
 }
 
 // DeepSet returns the encoder of the CNP (Garnelo et al. 2018).
@@ -27,6 +30,10 @@ func DeepSet(point, pooled MLPCoder) DeepSetCoder { return DeepSetCoder{Point: p
 
 // Code implements [Coder].
 func (c DeepSetCoder) Code(b *Builder, f Func, _ Points) Func {
-	mean := b.MeanPool(b.In("point").MLP(c.Point.MLP, f.features(b, c.Embedding)))
+	h := b.In("point").MLP(c.Point.MLP, f.features(b, c.Embedding))
+	mean := b.MeanPool(h)
+	if c.Shrinkage > 0 {
+		mean = b.Divide(b.SumPool(h), b.SumPool(b.Fill(h, 1, 1)), c.Shrinkage)
+	}
 	return NewFunc(Points{}, b.In("pooled").MLP(c.Pooled.MLP, mean))
 }

@@ -45,9 +45,15 @@ func (s Spec) head(layers, outputs int) MLPCoder {
 
 func (s Spec) inputs() Coder { return Chain(InputsCoder{s.embedding()}, Deterministic()) }
 
-func (s Spec) deepSet() Coder {
-	return Chain(DeepSetCoder{s.mlp(4, s.hidden()), s.mlp(2, s.hidden()), s.embedding()}, Deterministic())
+func (s Spec) pooled(then MLPCoder) Coder {
+	set := DeepSetCoder{Point: s.mlp(4, s.hidden()), Pooled: then, Embedding: s.embedding()}
+	if !s.paper() {
+		set.Shrinkage = s.Shrinkage
+	}
+	return set
 }
+
+func (s Spec) deepSet() Coder { return Chain(s.pooled(s.mlp(2, s.hidden())), Deterministic()) }
 
 func (s Spec) attention() Coder {
 	return Chain(AttentionCoder{s.mlp(3, s.hidden()), s.mlp(3, s.hidden()), s.hidden() / 16, s.embedding()}, Deterministic())
@@ -58,7 +64,7 @@ func (s Spec) globalLatent() Coder {
 	if !s.paper() {
 		size /= 2
 	}
-	return Chain(DeepSetCoder{s.mlp(4, s.hidden()), s.head(2, 2*size), s.embedding()}, s.gaussian())
+	return Chain(s.pooled(s.head(2, 2*size)), s.gaussian())
 }
 
 func (s Spec) mlpDecoder(channels int, likelihood Coder) Coder {

@@ -72,6 +72,8 @@ type Spec struct {
 	// for x within ±2 (±4 for sequences). Zero gives none, or 18 to a
 	// spectral summary.
 	Harmonics int
+	// Shrinkage is that of a compact model's deep sets. See [DeepSetCoder].
+	Shrinkage float64
 	// MultiScale makes a compact model put data on its grid at three length scales.
 	MultiScale bool
 	// Pixels makes a convolutional model work on the grid of a [process.Image], whose
@@ -92,9 +94,9 @@ type Spec struct {
 
 // complete checks the spec and fills in its defaults.
 func (s Spec) complete(e Entry) (Spec, error) {
-	for _, v := range []float64{s.ReceptiveField, s.Resolution, s.Capacity, s.Depth, s.NoiseFloor} {
+	for _, v := range []float64{s.ReceptiveField, s.Resolution, s.Capacity, s.Depth, s.NoiseFloor, s.Shrinkage} {
 		if !(v >= 0 && v < 1e6) {
-			return s, fmt.Errorf("the receptive field, resolution, capacity, depth and noise floor in %+v must be positive and finite", s)
+			return s, fmt.Errorf("the receptive field, resolution, capacity, depth, noise floor and shrinkage in %+v must be positive and finite", s)
 		}
 	}
 	if s.Pixels && !e.Traits.Has(OffersNetwork) {

@@ -70,7 +70,7 @@ var variants = map[string]struct {
 	"compact":         {},
 	"paper":           {spec: Spec{Size: Paper}},
 	"two by two":      {MultiOutput | TwoInputs, 0, Spec{XDim: 2, YDim: 2, Capacity: 0.5, ReceptiveField: 1}},
-	"five inputs":     {ManyInputs, 0, Spec{XDim: 5, Capacity: 0.5, Harmonics: 2}},
+	"five inputs":     {ManyInputs, 0, Spec{XDim: 5, Capacity: 0.5, Harmonics: 2, Shrinkage: 3}},
 	"spectral":        {OffersSummary, 0, Spec{Summary: SpectralSummary, YDim: 2, Capacity: 0.5, Harmonics: 5}},
 	"multi-scale":     {OffersNetwork, 0, Spec{MultiScale: true, Capacity: 0.5}},
 	"u-net":           {OffersNetwork, 0, Spec{Network: UNetNetwork, Capacity: 0.5}},
