@@ -61,7 +61,7 @@ func timeClassifiers(ctx context.Context, w *Workspace) error {
 }
 
 func fewshotReport(preset Preset, records Records) (tables []reports.Table, figures []reports.Figure, err error) {
-	learning := reports.Figure{Name: "fewshot-learning", Title: "Learning curves", Columns: 2, Aspect: 0.7,
+	learning := reports.Figure{Name: "fewshot-learning", Title: "Learning curves", Aspect: 0.6,
 		Caption: "The log-probability of the right class in training. The models train on different numbers of classes, so their levels are not comparable."}
 	for _, dataset := range []string{"omniglot", "glyphs"} {
 		own := records.on(dataset)
@@ -78,6 +78,7 @@ func fewshotReport(preset Preset, records Records) (tables []reports.Table, figu
 		}
 		tables, learning.Panels = append(tables, table), append(learning.Panels, panel)
 	}
+	learning.Columns = len(learning.Panels)
 	learning.LabelAxes("Step", "Nats per query")
 	if r := records.Find("embeddings", "cost"); r != nil {
 		tables = append(tables, costTable(r))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -35,8 +36,8 @@ type finding struct {
 func (f finding) missing() bool { return errors.Is(f.err, data.ErrMissing) }
 
 // supply looks for the data that the attempts need. It returns those that can run,
-// a line on what is missing, and the error with which the run must end.
-func (r Runner) supply(ctx context.Context, attempts []*attempt) (runnable []*attempt, notice string, err error) {
+// lines on what is missing, and the error with which the run must end.
+func (r Runner) supply(ctx context.Context, attempts []*attempt) (runnable []*attempt, notices []string, err error) {
 	var needs []*Need
 	found := map[string]*finding{}
 	for _, a := range attempts {
@@ -46,9 +47,13 @@ func (r Runner) supply(ctx context.Context, attempts []*attempt) (runnable []*at
 			}
 		}
 	}
+	store := r.Data
+	if store.Progress == nil && r.Progress != nil {
+		store.Progress = &sharedLog{out: r.Progress}
+	}
 	var searches sync.WaitGroup // Side by side, so that a dead network costs one time-out.
 	for _, need := range needs {
-		searches.Go(func() { f := found[need.Name]; f.identity, f.err = need.Find(ctx, r.Data) })
+		searches.Go(func() { f := found[need.Name]; f.identity, f.err = need.Find(ctx, store) })
 	}
 	searches.Wait()
 
@@ -66,17 +71,36 @@ func (r Runner) supply(ctx context.Context, attempts []*attempt) (runnable []*at
 		runnable = append(runnable, a)
 	}
 	for _, need := range needs {
-		if f := found[need.Name]; f.missing() && (need.Optional || r.Preset == Quick) {
+		switch f := found[need.Name]; {
+		case f.missing() && need.Optional:
+			notices = append(notices, fmt.Sprintf("Going on without %s: %v.", need.Name, f.err))
+		case f.missing() && r.Preset == Quick:
 			missing = append(missing, fmt.Sprintf("%s: %v", need.Name, f.err))
-		} else if f.err != nil {
+		case f.err != nil:
 			err = errors.Join(err, fmt.Errorf("the jobs on %s did not run: %w", need.Name, f.err))
 		}
 	}
-	if missing != nil {
-		notice = "Going on without " + strings.Join(missing, ". Without ") + "."
-	}
+	line := "Going on"
 	if standIns != nil {
-		notice = "Running on the built-in " + strings.Join(slices.Compact(standIns), " and ") + " in place of real data. " + notice
+		line = "Running on the built-in " + strings.Join(slices.Compact(standIns), " and ") + ","
 	}
-	return runnable, notice, err
+	if missing != nil {
+		notices = append(notices, line+" without "+strings.Join(missing, ". And without ")+".")
+	} else if standIns != nil {
+		notices = append(notices, line+" in place of real data.")
+	}
+	return runnable, notices, err
+}
+
+// sharedLog lets several downloads report at once. It is no terminal, so they write
+// lines, where bars would overwrite each other.
+type sharedLog struct {
+	mu  sync.Mutex
+	out io.Writer
+}
+
+func (l *sharedLog) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.out.Write(p)
 }

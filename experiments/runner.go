@@ -61,10 +61,7 @@ func (r Runner) Run(ctx context.Context, studies ...Study) error {
 	if err != nil {
 		return err
 	}
-	if r.Data.Progress == nil {
-		r.Data.Progress = r.Progress
-	}
-	attempts, notice, lacking := r.supply(ctx, r.Shard.share(all))
+	attempts, notices, lacking := r.supply(ctx, r.Shard.share(all))
 	for _, a := range attempts {
 		a.dir = r.workDir(a.record)
 		if err := a.reload(); err != nil {
@@ -82,7 +79,7 @@ func (r Runner) Run(ctx context.Context, studies ...Study) error {
 		total += a.Cost
 	}
 	board := progress.NewBoard(r.Progress, len(pending), total)
-	if notice != "" {
+	for _, notice := range notices {
 		board.Printf("%s", notice)
 	}
 	if reused := len(attempts) - len(pending); reused > 0 {

@@ -16,9 +16,12 @@ func (r Report) Paper() string {
 	printf(`\documentclass{article}`)
 	printf(`\usepackage[margin=2cm]{geometry}`)
 	printf(`\usepackage{booktabs,graphicx}`)
-	printf(`%% Let floats fill the pages, in their order.`)
-	printf(`\renewcommand{\topfraction}{1}\renewcommand{\bottomfraction}{1}\renewcommand{\textfraction}{0}`)
-	printf(`\makeatletter\def\fps@figure{!htbp}\setlength{\@fptop}{0pt}\setlength{\@fpsep}{24pt}\makeatother`)
+	printf(`%% With no text to flow around them, tables and figures stay where they are.`)
+	printf(`\makeatletter`)
+	for _, float := range []string{"table", "figure"} {
+		printf(`\renewenvironment{%s}[1][]{\par\bigskip\noindent\minipage{\linewidth}\def\@captype{%[1]s}}{\endminipage\par}`, float)
+	}
+	printf(`\makeatother\setlength{\belowcaptionskip}{4pt}`)
 	printf(`\title{%s}\author{}\date{}`, latexText(r.Title))
 	printf(`\begin{document}`)
 	printf(`\maketitle\sloppy`)
@@ -27,7 +30,7 @@ func (r Report) Paper() string {
 	}
 	printf(`\tableofcontents`)
 	for _, s := range r.Sections {
-		printf(`\clearpage\section{%s}\suppressfloats[t]`, latexText(s.Title))
+		printf(`\clearpage\section{%s}`, latexText(s.Title))
 		printf("%s", latexText(s.Summary))
 		if keys := make([]string, len(s.Cites)); len(keys) > 0 && r.Bibliography != "" {
 			for i, key := range s.Cites {
@@ -39,7 +42,7 @@ func (r Report) Paper() string {
 			printf(`\input{%s.tex}`, t.Name)
 		}
 		for _, f := range s.Figures {
-			printf(`\begin{figure}\centering\includegraphics[width=0.9\linewidth,height=0.85\textheight,keepaspectratio]{%s.pdf}`, f.Name)
+			printf(`\begin{figure}\centering\includegraphics[width=0.82\linewidth,height=0.85\textheight,keepaspectratio]{%s.pdf}`, f.Name)
 			printf(`\caption{%s. %s}\label{fig:%s}\end{figure}`, latexText(f.Title), latexText(f.Caption), latexLabel(f.Name))
 		}
 	}

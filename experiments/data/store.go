@@ -59,7 +59,10 @@ func (s Store) Fetch(ctx context.Context, r Remote) (string, error) {
 	}
 	err := errors.New("downloads are off")
 	if !s.Offline && os.Getenv("NPLAB_OFFLINE") == "" {
-		err = progress.Follow(s.Progress, "downloading "+r.Name, func(report func(float64)) error {
+		if s.Progress != nil {
+			_, _ = fmt.Fprintln(s.Progress, "Downloading", r.Name) // Progress is not worth failing for.
+		}
+		err = progress.Follow(s.Progress, r.Name, func(report func(float64)) error {
 			content, err := download.Request{URLs: r.URLs, SHA256: r.SHA256, Patience: cmp.Or(s.Patience, 10*time.Second), Progress: report}.Get(ctx)
 			if err != nil {
 				return err
