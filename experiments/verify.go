@@ -152,9 +152,9 @@ func (r Runner) Verify(reference []byte, studies ...Study) (Verdict, error) {
 			v.Skipped[fmt.Sprintf("%s, which ran on other data (%s, not %s)", name(want, 2), got[dataColumn], want[dataColumn])]++
 		case strings.HasPrefix(want[dataColumn], standInPrefix) && fresh[name(want, 2)] == nil:
 		case fresh[name(want, 1)] == nil:
-			v.Skipped[want[0]+", which was not run in this folder"]++
+			v.Skipped[want[0]+", which was not run in this folder; any tables of it are from stored records"]++
 		case want[dataColumn] != "" && fresh[name(want, 2)] == nil:
-			v.Skipped[name(want, 2)+", whose data were absent"]++
+			v.Skipped[name(want, 2)+", whose data were absent; its tables are from stored records"]++
 		default:
 			v.Missing = append(v.Missing, name(want, valueColumn))
 		}
