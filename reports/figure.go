@@ -42,7 +42,7 @@ const figureWidth = 7 * vg.Inch
 
 var figureFormats = map[string]func(w, h vg.Length) vg.CanvasWriterTo{
 	"svg": func(w, h vg.Length) vg.CanvasWriterTo { return vgsvg.New(w, h) },
-	"pdf": func(w, h vg.Length) vg.CanvasWriterTo { return pdfCanvas{vgpdf.New(w, h)} },
+	"pdf": func(w, h vg.Length) vg.CanvasWriterTo { return pdfCanvas{vgpdf.New(w, h), map[int]bool{}} },
 	"png": func(w, h vg.Length) vg.CanvasWriterTo {
 		return vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(w, h), vgimg.UseDPI(170))}
 	},
@@ -55,13 +55,23 @@ func init() {
 	fpdf.SetDefaultModificationDate(time.Unix(0, 0).UTC())
 }
 
-// pdfCanvas mends two faults of vgpdf.
-type pdfCanvas struct{ *vgpdf.Canvas }
+// pdfCanvas mends some faults of vgpdf.
+type pdfCanvas struct {
+	*vgpdf.Canvas
+	widths map[int]bool // Of the images so far.
+}
 
-// DrawImage undoes the flip with which vgpdf would draw the image upside down.
+// DrawImage undoes the flip with which vgpdf would draw the image upside down. Images of
+// one width would be stored in random order, so clear columns give each its own.
 func (c pdfCanvas) DrawImage(area vg.Rectangle, img image.Image) {
 	bounds := img.Bounds()
-	flipped := image.NewNRGBA(bounds)
+	padded := bounds
+	for c.widths[padded.Dx()] {
+		padded.Max.X++
+	}
+	c.widths[padded.Dx()] = true
+	area.Max.X = area.Min.X + area.Size().X*vg.Length(padded.Dx())/vg.Length(bounds.Dx())
+	flipped := image.NewNRGBA(padded)
 	for y := bounds.Min.Y; y < bounds.Max.Y; y++ {
 		for x := bounds.Min.X; x < bounds.Max.X; x++ {
 			flipped.Set(x, bounds.Min.Y+bounds.Max.Y-1-y, img.At(x, y))

@@ -77,3 +77,16 @@ func TestThePaperAndRemarksKeepTextAsText(t *testing.T) {
 		}
 	}
 }
+
+func TestAPDFOfManyImagesHasTheSameBytesEveryTime(t *testing.T) {
+	var images []process.Image
+	for i := range 9 {
+		images = append(images, process.Image{Height: 1, Width: 1, Channels: 1, Values: []float64{float64(i) / 9}})
+	}
+	first, err := Gallery(3, images...).Encode("pdf")
+	for range 3 {
+		if again, _ := Gallery(3, images...).Encode("pdf"); err != nil || !bytes.Equal(first, again) {
+			t.Fatal("the bytes differ; error:", err)
+		}
+	}
+}
