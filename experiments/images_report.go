@@ -9,15 +9,15 @@ import (
 	"github.com/nplab/nplab/reports"
 )
 
-var imageModels = []string{"cnp", "np", "anp", "convcnp", "convnp"}
+var (
+	imageDatasets = []string{"mnist", "glyphs", "celeba"}
+	imageModels   = []string{"cnp", "np", "anp", "convcnp", "convnp"}
+)
 
 func imagesReport(preset Preset, records Records) (tables []reports.Table, figures []reports.Figure, err error) {
 	likelihood := reports.Table{Name: "images-loglik", Title: "Log-likelihood per pixel, given 0 to 30% of the pixels at random"}
-	published, active := reports.Row{Label: title("cnp")}, activeFigure(records)
-	quotes := map[string]*reports.Row{"cnp": &published, "convcnp": {Label: title("convcnp")}, "convnp": {Label: title("convnp")}}
 	var columns []Key
-	var measured Records
-	for _, dataset := range []string{"mnist", "glyphs", "celeba"} {
+	for _, dataset := range imageDatasets {
 		own := records.on(dataset)
 		if len(own) == 0 {
 			continue
@@ -26,29 +26,22 @@ func imagesReport(preset Preset, records Records) (tables []reports.Table, figur
 		if err != nil {
 			return nil, nil, err
 		}
-		tables, measured = append(tables, table), append(measured, own...)
+		tables = append(tables, table)
 		likelihood.Columns = append(likelihood.Columns, reports.Column{Title: datasetTitles[dataset], Better: reports.Higher, Digits: 3})
 		columns = append(columns, Key{Dataset: dataset, Setting: shareSetting, Metric: "loglik"})
-		for model, row := range quotes {
-			var cell reports.Cell
-			if sum, ok := familyLogLikelihoods[dataset][model]; ok {
-				cell = reports.Given(sum/1024, 0)
-			}
-			row.Cells = append(row.Cells, cell)
-		}
 		figures = append(figures, pictureFigures(own)...)
 	}
 	likelihood.Groups = []reports.Group{
 		{Title: "Run here", Rows: records.Rows(columns, append([]string{"gp"}, imageModels...)...)},
-		{Title: "Published", Role: reports.Published, Rows: []reports.Row{*quotes["cnp"], *quotes["convcnp"], *quotes["convnp"]}},
+		{Title: "Published", Role: reports.Published, Rows: familyRows(columns)},
 	}
-	likelihood.Notes, err = methodNotes(preset, measured, "test images")
+	likelihood.Notes, err = methodNotes(preset, records, "test images")
 	likelihood.Notes = append(likelihood.Notes,
 		fmt.Sprintf("Every pixel is a target, colour channels are summed, and no deviation is below %v. The GP and the latent models are scored jointly, so they gain from correlations.", leastPixelSD),
 		"Published rows are single runs from Dubois, Gordon and Foong (2020), Neural Process Family, divided by 1024 pixels. There MNIST is enlarged to 32×32, "+
 			"CelebA is whole, training contexts are those of the test, and the ConvNP is scored with 32 prior samples.",
 		imageDepartures(preset))
-	return append([]reports.Table{likelihood}, tables...), append(figures, active), err
+	return append([]reports.Table{likelihood}, tables...), append(figures, activeFigure(records)), err
 }
 
 // familyLogLikelihoods are sums over an image, from the notebooks of Dubois, Gordon and
@@ -56,6 +49,20 @@ func imagesReport(preset Preset, records Records) (tables []reports.Table, figur
 var familyLogLikelihoods = map[string]map[string]float64{
 	"mnist":  {"cnp": 2062.8, "convcnp": 2628.2, "convnp": 2919.4},
 	"celeba": {"cnp": 2559.7, "convcnp": 4767.9, "convnp": 4858.8},
+}
+
+// familyRows returns those per pixel, for the data set of each column.
+func familyRows(columns []Key) (rows []reports.Row) {
+	for _, model := range []string{"cnp", "convcnp", "convnp"} {
+		row := reports.Row{Label: title(model), Cells: make([]reports.Cell, len(columns))}
+		for j, column := range columns {
+			if sum, ok := familyLogLikelihoods[column.Dataset][model]; ok {
+				row.Cells[j] = reports.Given(sum/1024, 0)
+			}
+		}
+		rows = append(rows, row)
+	}
+	return rows
 }
 
 func imageDepartures(preset Preset) string {
@@ -127,7 +134,7 @@ func pictureFigures(records Records) (figures []reports.Figure) {
 
 func activeFigure(records Records) reports.Figure {
 	f, steps := reports.Figure{Name: "images-active", Title: "Choosing the next pixel", Aspect: 0.7}, floats.Span(make([]float64, activePixels+1), 0, activePixels)
-	for _, dataset := range []string{"mnist", "glyphs", "celeba"} {
+	for _, dataset := range imageDatasets {
 		panel := reports.Panel{Title: datasetTitles[dataset]}
 		for i, model := range activeModels {
 			var c completing

@@ -127,8 +127,9 @@ func (r Runner) Missing(studies ...Study) (missing []string, err error) {
 		if err != nil {
 			return nil, err
 		}
+		all := slices.Concat(records, repeats)
 		for _, a := range attempts {
-			found := slices.ContainsFunc(slices.Concat(records, repeats), func(record *Record) bool {
+			found := slices.ContainsFunc(all, func(record *Record) bool {
 				a.record.Data = record.Data
 				return record.name() == a.record.name() && record.identity() == a.record.identity()
 			})
